@@ -1,0 +1,1 @@
+"""The science, on numpy arrays. Nothing here imports QGIS, Qt or matplotlib."""

@@ -1,0 +1,47 @@
+import os
+
+import headless
+import pytest
+from hypothesis import HealthCheck, settings
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+headless.load_package()
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=30,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not headless.SHARED_DATA.is_dir():
+        pytest.skip("the reference data is not beside this checkout")
+    return headless.SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def plugin(qgis_app):
+    return headless.start_processing()
+
+
+@pytest.fixture
+def run(plugin):
+    """`run("rungarp", LAYERS=...)`. OUTPUT is temporary unless given; `run.log` is the last log."""
+    import processing
+    from qgis.core import QgsProcessingFeedback
+
+    def run_algorithm(name, feedback=None, **parameters):
+        feedback = feedback or QgsProcessingFeedback()
+        try:
+            parameters = {"OUTPUT": "TEMPORARY_OUTPUT", **parameters}
+            return processing.run(f"nichekit:{name}", parameters, feedback=feedback)
+        finally:
+            run_algorithm.log = feedback.textLog()
+
+    return run_algorithm

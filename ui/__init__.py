@@ -1,0 +1,1 @@
+"""Charts, reports, layer styles and dialogs."""

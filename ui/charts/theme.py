@@ -1,0 +1,56 @@
+"""The look that all charts share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import RLock
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from ..findings import Chart
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE = "#0072B2"
+ORANGE = "#E69F00"
+GREEN = "#009E73"
+VERMILION = "#D55E00"
+SKY = "#56B4E9"
+PURPLE = "#CC79A7"
+GREY = "#999999"
+INK = "#222222"
+SERIES = (BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE)
+
+SIZE_INCHES = (7.5, 4.5)
+
+# matplotlib's settings are global, and two runs may write their reports at once.
+_drawing = RLock()
+
+
+@contextmanager
+def themed() -> Iterator[None]:
+    """Draw and save inside this. Layer and species names are then never read as formulas."""
+    import matplotlib
+
+    settings = {
+        "text.parse_math": False,
+        "font.size": 9,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "legend.frameon": False,
+        "svg.fonttype": "none",
+    }
+    with _drawing, matplotlib.rc_context(settings):  # type: ignore[arg-type]
+        yield
+
+
+def draw_figure(chart: Chart) -> Figure:
+    """A new figure with the chart on it. A chart with many rows may make it taller."""
+    from matplotlib.figure import Figure
+
+    with themed():
+        figure = Figure(figsize=SIZE_INCHES, layout="constrained", facecolor="white")
+        chart.draw(figure)
+    return figure

@@ -1,0 +1,32 @@
+"""What a run has to show. The report and the results dialog both present it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from ..core.table import Table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A chart that is drawn only when someone looks. The caption says how to read it."""
+
+    title: str
+    caption: str
+    draw: Callable[[Figure], None]
+
+
+@dataclass
+class Findings:
+    """A run's results. All text is plain; whoever shows it escapes it."""
+
+    facts: dict[str, str] = field(default_factory=dict)
+    charts: list[Chart] = field(default_factory=list)
+    tables: dict[str, Table] = field(default_factory=dict)
+    # The result object, for dialogs that do more than show it.
+    subject: object = None
