@@ -1,0 +1,1 @@
+"""Virtual landscapes and species, whose true niches are known."""

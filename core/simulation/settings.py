@@ -1,0 +1,83 @@
+"""What to simulate. The defaults are those of Yang et al. (2020)."""
+
+from dataclasses import dataclass
+from math import inf
+
+from ..errors import InputError, require_between
+from ..sample import MOST_VARIABLES
+from .variogram import Variogram
+
+# In the order of the SCENARIO parameter, which saved models depend on.
+SCENARIOS = ("weak", "strong", "bell", "threshold", "sigmoid", "envelope", "mixed")
+PAPER_SCENARIOS = ("weak", "strong")
+PAPER_SPECIES_COUNT = 200
+PAPER_EXPONENTIAL = Variogram("exponential", range=10.0)
+PAPER_SPHERICAL = Variogram("spherical", range=6.0)
+
+MOST_SIDE_CELLS = 4_000
+# Cells times layers. The environment is held in memory, at four bytes a value.
+MOST_VALUES = 400_000_000
+MOST_SPECIES = 10_000
+MOST_SAMPLE_SIZE = 100_000
+PREVALENCE_LIMITS = (0.001, 0.99)
+
+
+@dataclass(frozen=True)
+class LandscapeDesign:
+    """A square of random fields. Lengths are in degrees. Half the layers take each variogram."""
+
+    side: float = 10.5
+    cell_size: float = 0.01
+    layer_count: int = 10
+    exponential: Variogram = PAPER_EXPONENTIAL
+    spherical: Variogram = PAPER_SPHERICAL
+    # Layers that take the exponential variogram, if not the first half.
+    exponential_count: int | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 < self.cell_size < inf:
+            raise InputError(f"The cell size must be above 0, not {self.cell_size:g}.")
+        require_between("The side of the landscape in degrees", self.side, 0, 180)
+        cells = round(min(self.side / self.cell_size, 1e18))
+        require_between("The cells along a side (side ÷ cell size)", cells, 10, MOST_SIDE_CELLS)
+        require_between("The number of layers", self.layer_count, 1, MOST_VARIABLES)
+        require_between(
+            "The number of exponential layers", self.exponential_count or 0, 0, self.layer_count
+        )
+        require_between("Cells times layers", cells**2 * self.layer_count, 1, MOST_VALUES)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        cells = round(self.side / self.cell_size)
+        return cells, cells
+
+    @property
+    def variograms(self) -> dict[str, Variogram]:
+        """Each layer's variogram, by its name.
+
+        >>> list(LandscapeDesign(layer_count=3).variograms)
+        ['exponential_01', 'exponential_02', 'spherical_03']
+        """
+        count = self.exponential_count
+        if count is None:
+            count = (self.layer_count + 1) // 2
+        models = [self.exponential] * count + [self.spherical] * (self.layer_count - count)
+        return {f"{each.model}_{number:02}": each for number, each in enumerate(models, 1)}
+
+
+@dataclass(frozen=True)
+class SpeciesDesign:
+    """A kind of species. `prevalence`, if given, is its mean probability over the landscape."""
+
+    scenario: str = "weak"
+    variable_count: int = 3
+    sample_size: int = 50
+    prevalence: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.scenario not in SCENARIOS:
+            raise InputError(f"The scenario is one of {SCENARIOS}, not '{self.scenario}'.")
+        require_between("The number of true variables", self.variable_count, 1, MOST_VARIABLES)
+        require_between("The sample size", self.sample_size, 1, MOST_SAMPLE_SIZE)
+        if self.prevalence is not None:
+            require_between("The target prevalence", self.prevalence, *PREVALENCE_LIMITS)
