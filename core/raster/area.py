@@ -1,0 +1,39 @@
+"""A calibration area, given as polygons."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from osgeo import gdal, gdal_array, ogr
+
+from .crs import is_geographic
+from .gdal_errors import gdal_errors
+from .landscape import Block
+
+
+class Area:
+    """Polygons, as WKB in the landscape's CRS. A cell is inside if its centre is."""
+
+    def __init__(self, name: str, polygons: Sequence[bytes]) -> None:
+        self.name = name
+        with gdal_errors(f"The mask '{name}' cannot be read", "Repair its geometries."):
+            driver = "MEM" if int(gdal.VersionInfo()) >= 3_110_000 else "Memory"
+            self._dataset = gdal.GetDriverByName(driver).Create("", 0, 0, 0, gdal.GDT_Unknown)
+            self._layer = self._dataset.CreateLayer("area")
+            for polygon in polygons:
+                feature = ogr.Feature(self._layer.GetLayerDefn())
+                feature.SetGeometry(ogr.CreateGeometryFromWkb(polygon))
+                self._layer.CreateFeature(feature)
+
+    def contains(self, block: Block) -> np.ndarray:
+        """Which of the block's valid cells are inside."""
+        grid = block.grid.crop(block.window)
+        inside = np.zeros(block.valid.shape, np.uint8)
+        failure = f"The mask '{self.name}' cannot be laid on the grid"
+        with gdal_errors(failure, "Repair its geometries."), gdal.quiet_errors():
+            image = gdal_array.OpenArray(inside)
+            for turn in (-360, 0, 360) if is_geographic(grid.crs) else (0,):
+                image.SetGeoTransform(replace(grid, west=grid.west + turn).geotransform)
+                gdal.RasterizeLayer(image, [1], self._layer, burn_values=[1])
+            image.FlushCache()
+        return inside.view(bool)[block.valid]

@@ -1,0 +1,140 @@
+"""Maps, written block by block as compressed GeoTIFFs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import DTypeLike
+from osgeo import gdal, gdal_array
+
+from ..parallel import ordered_map
+from ..progress import SILENT, Progress
+from .area import Area
+from .crs import spatial_reference
+from .gdal_errors import gdal_errors
+from .grid import TILE, Grid, Window
+from .landscape import Block, Landscape
+
+
+def nodata_of(dtype: DTypeLike) -> float:
+    """The largest value of an unsigned type, and the lowest of any other."""
+    kind = np.dtype(dtype)
+    if kind.kind == "f":
+        return float(np.finfo(kind).min)
+    return np.iinfo(kind).max if kind.kind == "u" else np.iinfo(kind).min
+
+
+def _write_errors(path: Path | str) -> AbstractContextManager[None]:
+    return gdal_errors(
+        f"The map '{Path(path).name}' cannot be written",
+        "Check that its folder can be written to and has room.",
+    )
+
+
+@contextmanager
+def raster_writer(
+    path: Path | str, grid: Grid, dtype: DTypeLike, band_names: Sequence[str] = ("",)
+) -> Iterator[Callable[..., None]]:
+    """Gives `write(window, image, band=1)`. Missing cells hold `nodata_of(dtype)`."""
+    options = [
+        *("COMPRESS=DEFLATE", "ZLEVEL=1", f"PREDICTOR={3 if np.dtype(dtype).kind == 'f' else 1}"),
+        *("TILED=YES", f"BLOCKXSIZE={TILE}", f"BLOCKYSIZE={TILE}", "INTERLEAVE=BAND"),
+        *("BIGTIFF=IF_SAFER", "PHOTOMETRIC=MINISBLACK"),
+    ]
+    with _write_errors(path):
+        gdal_type = gdal_array.NumericTypeCodeToGDALTypeCode(np.dtype(dtype))
+        dataset = gdal.GetDriverByName("GTiff").Create(
+            str(path), grid.width, grid.height, len(band_names), gdal_type, options
+        )
+        dataset.SetGeoTransform(grid.geotransform)
+        if grid.crs:
+            dataset.SetSpatialRef(spatial_reference(grid.crs))
+        for number, name in enumerate(band_names, 1):
+            dataset.GetRasterBand(number).SetNoDataValue(nodata_of(dtype))
+            dataset.GetRasterBand(number).SetDescription(name)
+
+    def write(window: Window, image: np.ndarray, band: int = 1) -> None:
+        with _write_errors(path):
+            target = dataset.GetRasterBand(band)
+            target.WriteArray(image, window.column, window.row)
+            # Otherwise GDAL holds the finished tiles until its cache, a gigabyte or so, is full.
+            target.FlushCache()
+
+    try:
+        yield write
+    except BaseException:
+        with suppress(RuntimeError), gdal.quiet_errors():
+            dataset.Close()
+        raise
+    with _write_errors(path):
+        dataset.Close()
+
+
+def write_raster(path: Path | str, grid: Grid, image: np.ndarray) -> None:
+    """Write a whole (row, column) array. NaN becomes nodata."""
+    with raster_writer(path, grid, image.dtype) as write:
+        write(grid.whole, np.nan_to_num(image, nan=nodata_of(image.dtype)))
+
+
+@dataclass(frozen=True)
+class Map:
+    """A raster to be made from a landscape.
+
+    `compute` turns (cell, variable) values into (cell) or (cell, band) values, on any thread.
+    `observe` is then shown each block with those values, in order, on the calling thread.
+    """
+
+    path: Path | str
+    compute: Callable[[np.ndarray], np.ndarray]
+    dtype: DTypeLike = np.float32
+    band_names: Sequence[str] = ("",)
+    observe: Callable[[Block, np.ndarray], None] | None = None
+
+
+def write_maps(
+    landscape: Landscape,
+    maps: Sequence[Map],
+    progress: Progress = SILENT,
+    threads: int = 1,
+    clip: Area | None = None,
+) -> None:
+    """Make all the maps in one pass over the landscape; with `clip`, only inside it."""
+
+    def compute(block: Block) -> tuple[Block, list[np.ndarray]]:
+        return block, [_compute_in_slices(each, block.values, progress) for each in maps]
+
+    blocks = landscape.blocks(progress)
+    if clip:
+        blocks = (_clipped(block, clip) for block in blocks)
+    with ExitStack() as files:
+        writers = [
+            files.enter_context(
+                raster_writer(each.path, landscape.grid, each.dtype, each.band_names)
+            )
+            for each in maps
+        ]
+        for block, results in ordered_map(compute, blocks, threads):
+            for each, write, result in zip(maps, writers, results, strict=True):
+                for number, band in enumerate(result, 1):
+                    write(block.window, block.spread(band, nodata_of(each.dtype)), number)
+                if each.observe and len(block.values):
+                    each.observe(block, result[0] if len(result) == 1 else result.T)
+
+
+def _compute_in_slices(target: Map, values: np.ndarray, progress: Progress) -> np.ndarray:
+    """(band, cell). Slices keep a slow model quick to cancel."""
+    result = np.empty((len(target.band_names), len(values)), target.dtype)
+    for start in range(0, len(values), TILE**2):
+        progress.check()
+        part = slice(start, start + TILE**2)
+        result[:, part] = target.compute(values[part]).T
+    return result
+
+
+def _clipped(block: Block, area: Area) -> Block:
+    inside = area.contains(block)
+    return Block(block.grid, block.window, block.spread(inside, False), block.values[inside])
