@@ -1,0 +1,325 @@
+"""Every figure by which a map is judged against presences, and against absences if known.
+
+The main figures count cells, as GARPTools and Maxent do. Where cells differ in size, as on a
+longitude/latitude grid, `Accuracy.by_area` holds the same figures with each cell weighted by its
+area.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .boyce import boyce_curve, boyce_index
+from .errors import InputError
+from .roc import (
+    ACCEPTED_OMISSION,
+    Thresholds,
+    auc,
+    auc_standard_error,
+    auc_z,
+    partial_roc,
+    roc_curve,
+    sensitivity,
+    specificity,
+    thresholds,
+)
+from .scores import Levels, ScoreTally, are_whole, as_scores
+from .table import Table
+
+__all__ = [
+    "Accuracy",
+    "ScoreTally",
+    "auc",
+    "boyce_index",
+    "measure_accuracy",
+    "sensitivity",
+    "specificity",
+    "thresholds",
+]
+
+DEFAULT_RULE = "max_sens_spec"
+# A map of higher whole numbers is more likely a percentage than a count of models.
+MOST_MODELS_INFERRED = 50
+_CURVE_POINTS = 200
+_EQUAL_AREAS = 1e-6
+
+RULE_NAMES = {
+    "minimum_presence": "minimum presence",
+    "tenth_percentile": "10th percentile presence",
+    "max_sens_spec": "maximum sensitivity plus specificity",
+}
+MEANINGS = {
+    "presence_cells": "Cells with a presence",
+    "landscape_cells": "Cells with data",
+    "model_count": "Models summed in the map",
+    "total_omission": "% of presence cells that no model predicts",
+    "average_omission": "Mean % of presence cells that each model misses",
+    "total_commission": "% of the map where all models agree",
+    "average_commission": "Mean % of the map that each model predicts",
+    "auc": "AUC of presence cells against all other cells (0.5 is chance)",
+    "auc_se": "Its standard error (Hanley and McNeil)",
+    "auc_z": "Its Mann–Whitney z (beyond ±1.96 is unlikely by chance)",
+    "partial_auc_ratio": f"Partial ROC ratio at {ACCEPTED_OMISSION:.0%} omission (1 is chance)",
+    "partial_auc_p": "Chance that random points reach that ratio",
+    "boyce": "Boyce index (0 is chance, 1 is best)",
+    **{
+        f"{rule}_{figure}": meaning
+        for rule, name in RULE_NAMES.items()
+        for figure, meaning in {
+            "threshold": f"Threshold of {name}",
+            "omission": "% of presence cells below it",
+            "predicted": "% of the map at or above it",
+        }.items()
+    },
+    "threshold": "Threshold of the binary map",
+    "absence_cells": "Cells with an absence",
+    "absence_auc": "AUC of presences against absences",
+    "true_positives": "Presences at or above the binary map's threshold",
+    "false_negatives": "Presences below it",
+    "false_positives": "Absences at or above it",
+    "true_negatives": "Absences below it",
+    "sensitivity": "Share of presences predicted present",
+    "specificity": "Share of absences predicted absent",
+    "tss": "True skill statistic: sensitivity + specificity − 1",
+    "kappa": "Cohen's kappa",
+}
+# A map that is no sum of models is judged as a single model: its binary map.
+_MEANINGS_FOR_ONE_MODEL = {
+    "total_omission": "% of presence cells that the binary map misses",
+    "average_omission": "The same, as the map is not a sum of models",
+    "total_commission": "% of the map that the binary map predicts",
+    "average_commission": "The same, as the map is not a sum of models",
+}
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """`accuracy["auc"]` is a figure; `MEANINGS` lists them. One that is undefined is None.
+
+    The curves are thinned for drawing: `roc` and `absence_roc` are [1 - specificity, sensitivity]
+    points, and `boyce_curve` [score, predicted-to-expected ratio] points.
+    """
+
+    figures: dict[str, float | None]
+    roc: list[list[float]]
+    boyce_curve: list[list[float]]
+    absence_roc: list[list[float]] | None = None
+    by_area: Accuracy | None = None
+
+    def __getitem__(self, name: str) -> Any:
+        return self.figures[name]
+
+    def table(self) -> Table:
+        """A row per figure: `measure`, `value`, `area_weighted` and `meaning`."""
+        meanings = MEANINGS if "model_count" in self.figures else MEANINGS | _MEANINGS_FOR_ONE_MODEL
+        names = [name for name in meanings if name in self.figures]
+        return {
+            "measure": names,
+            "value": np.array([self[name] for name in names], float),
+            "area_weighted": np.array([(self.by_area or self)[name] for name in names], float),
+            "meaning": [meanings[name] for name in names],
+        }
+
+    def facts(self) -> dict[str, str]:
+        """The headline figures as text."""
+        boyce = "undefined" if self["boyce"] is None else f"{self['boyce']:.3f}"
+        facts = {
+            "AUC": f"{self['auc']:.3f} (SE {self['auc_se']:.3f}, z {self['auc_z']:.2f})",
+            "Boyce index": boyce,
+        }
+        for error in ("omission", "commission"):
+            total, average = self[f"total_{error}"], self[f"average_{error}"]
+            facts[error.capitalize()] = (
+                f"total {total:.1f} %, average {average:.1f} %"
+                if "model_count" in self.figures
+                else f"{total:.1f} % at a threshold of {self['threshold']:.4g}"
+            )
+        if "tss" in self.figures:
+            facts["Against absences"] = f"AUC {self['absence_auc']:.3f}, TSS {self['tss']:.3f}"
+        return facts
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values."""
+        plain = {field.name: getattr(self, field.name) for field in fields(self)}
+        return plain | {"by_area": self.by_area and self.by_area.to_dict()}
+
+    @classmethod
+    def from_dict(cls, plain: dict[str, Any]) -> Accuracy:
+        """The inverse of `to_dict`."""
+        return cls(**plain | {"by_area": plain["by_area"] and cls.from_dict(plain["by_area"])})
+
+
+def measure_accuracy(
+    presences: ArrayLike,
+    landscape: ScoreTally | ArrayLike,
+    model_count: int | None = None,
+    absences: ArrayLike | None = None,
+    threshold: str | float = DEFAULT_RULE,
+    includes_presences: bool = True,
+) -> Accuracy:
+    """Judge a map by its scores at presences, one per cell.
+
+    `landscape` is the scores of all its cells, or their tally. If it is instead a background
+    sample drawn without regard to the presences, pass `includes_presences=False`. `model_count`
+    says that the map is a sum of that many binary models. `threshold` is a score or a key of
+    `RULE_NAMES`.
+
+    >>> accuracy = measure_accuracy([2, 1], [0, 0, 0, 1, 1, 2], model_count=2)
+    >>> accuracy["auc"], accuracy["average_omission"], accuracy["threshold"]
+    (0.9375, 25.0, 1.0)
+    """
+    tally = landscape if isinstance(landscape, ScoreTally) else ScoreTally().add(landscape)
+    levels = tally.levels()
+    if model_count is not None:
+        _require_sum_of_models(as_scores(levels.scores, "landscape"), model_count)
+    case = _Case(
+        presences=tally.rounded(as_scores(presences, "presences")),
+        absences=None if absences is None else tally.rounded(as_scores(absences, "absences")),
+        levels=levels,
+        model_count=model_count,
+        threshold=threshold,
+        includes_presences=includes_presences,
+    )
+    by_cells = case.judge(levels.cells)
+    sizes = levels.areas / levels.cells
+    if np.ptp(sizes) <= _EQUAL_AREAS * sizes.max():
+        return by_cells
+    return replace(by_cells, by_area=case.judge(levels.areas))
+
+
+def infer_model_count(tally: ScoreTally) -> int | None:
+    """The highest score of a map that looks like a sum of binary models, else None."""
+    scores = as_scores(tally.levels().scores, "landscape")
+    is_sum = are_whole(scores) and scores[0] >= 0 and 1 <= scores[-1] <= MOST_MODELS_INFERRED
+    return int(scores[-1]) if is_sum else None
+
+
+def _require_sum_of_models(scores: np.ndarray, model_count: int) -> None:
+    if model_count < 1 or scores[0] < 0 or scores[-1] > model_count or not are_whole(scores):
+        raise InputError(
+            f"A sum of {model_count} models holds whole numbers from 0 to {model_count}, but this "
+            f"map has {len(scores):,} values from {scores[0]:g} to {scores[-1]:g}. Correct the "
+            "number of models, or leave it empty."
+        )
+
+
+@dataclass(frozen=True)
+class _Case:
+    """One map and one set of records, to be judged with cells or with areas as the weights."""
+
+    presences: np.ndarray
+    absences: np.ndarray | None
+    levels: Levels
+    model_count: int | None
+    threshold: str | float
+    includes_presences: bool
+
+    def judge(self, weights: np.ndarray) -> Accuracy:
+        scores, cells, _ = self.levels
+        other_cells = self._other_cells()
+        others = (scores, weights * other_cells / cells)
+        usual = thresholds(self.presences, *(others if self.absences is None else [self.absences]))
+        threshold = self._chosen(usual)
+        boyce = boyce_curve(self.presences, scores, weights)
+        ratio, chance = partial_roc(self.presences, scores, weights)
+        figures = {
+            "presence_cells": len(self.presences),
+            "landscape_cells": cells.sum(),
+            **self._omission_and_commission(weights, threshold),
+            **self._discrimination(auc(self.presences, *others), other_cells.sum(), weights),
+            "partial_auc_ratio": ratio,
+            "partial_auc_p": chance,
+            "boyce": boyce.index,
+            **self._at_thresholds(usual, weights),
+            "threshold": threshold,
+        }
+        absence_roc = None
+        if self.absences is not None:
+            figures |= _against_absences(self.presences, self.absences, threshold)
+            absence_roc = _thinned(roc_curve(self.presences, self.absences))
+        return Accuracy(
+            {name: float(value) if np.isfinite(value) else None for name, value in figures.items()},
+            _thinned(roc_curve(self.presences, *others)),
+            np.column_stack([boyce.scores, boyce.ratios])[np.isfinite(boyce.ratios)].tolist(),
+            absence_roc,
+        )
+
+    def _other_cells(self) -> np.ndarray:
+        """How many cells without a presence have each score."""
+        scores, cells, _ = self.levels
+        if self.includes_presences:
+            ranked = np.sort(self.presences)
+            taken = np.searchsorted(ranked, scores, "right") - np.searchsorted(ranked, scores)
+            cells = np.maximum(cells - taken, 0)
+        if not cells.any():
+            raise InputError(
+                "The map has no cell without a presence to compare the presences with. "
+                "Use a wider or finer map."
+            )
+        return cells
+
+    def _chosen(self, usual: Thresholds) -> float:
+        if not isinstance(self.threshold, str):
+            return self.threshold
+        if self.threshold not in RULE_NAMES:
+            raise InputError(f"The threshold must be a number or one of {', '.join(RULE_NAMES)}.")
+        return usual._asdict()[self.threshold]
+
+    def _omission_and_commission(self, weights: np.ndarray, threshold: float) -> dict[str, Any]:
+        at_presences, everywhere, count = self.presences, self.levels.scores, self.model_count
+        if count is None:
+            at_presences, everywhere, count = at_presences >= threshold, everywhere >= threshold, 1
+        return ({"model_count": count} if self.model_count else {}) | {
+            "total_omission": 100 * np.mean(at_presences == 0),
+            "average_omission": 100 * np.mean(1 - at_presences / count),
+            "total_commission": 100 * np.average(everywhere == count, weights=weights),
+            "average_commission": 100 * np.average(everywhere / count, weights=weights),
+        }
+
+    def _discrimination(self, area: float, others: float, weights: np.ndarray) -> dict[str, float]:
+        return {
+            "auc": area,
+            "auc_se": auc_standard_error(area, len(self.presences), others),
+            "auc_z": auc_z(area, len(self.presences), others, weights),
+        }
+
+    def _at_thresholds(self, usual: Thresholds, weights: np.ndarray) -> dict[str, float]:
+        figures = {}
+        for rule, threshold in usual._asdict().items():
+            predicted = 1 - specificity(self.levels.scores, threshold, weights)
+            figures[f"{rule}_threshold"] = threshold
+            figures[f"{rule}_omission"] = 100 * (1 - sensitivity(self.presences, threshold))
+            figures[f"{rule}_predicted"] = 100 * predicted
+        return figures
+
+
+def _against_absences(
+    presences: np.ndarray, absences: np.ndarray, threshold: float
+) -> dict[str, float]:
+    hits, false_alarms = int(np.sum(presences >= threshold)), int(np.sum(absences >= threshold))
+    misses, rejections = len(presences) - hits, len(absences) - false_alarms
+    by_chance = (hits + false_alarms) * len(absences) + (misses + rejections) * len(presences)
+    return {
+        "absence_cells": len(absences),
+        "absence_auc": auc(presences, absences),
+        "true_positives": hits,
+        "false_negatives": misses,
+        "false_positives": false_alarms,
+        "true_negatives": rejections,
+        "sensitivity": hits / len(presences),
+        "specificity": rejections / len(absences),
+        "tss": hits / len(presences) + rejections / len(absences) - 1,
+        "kappa": 2 * (hits * rejections - misses * false_alarms) / by_chance,
+    }
+
+
+def _thinned(curve: np.ndarray) -> list[list[float]]:
+    """About `_CURVE_POINTS` corners of a rising curve, spread evenly along it."""
+    if len(curve) > _CURVE_POINTS:
+        after = np.searchsorted(curve.sum(axis=1), np.linspace(0, 2, _CURVE_POINTS // 2))
+        curve = curve[np.unique(np.clip([after - 1, after], 0, len(curve) - 1))]
+    return np.round(curve, 5).tolist()
