@@ -1,0 +1,98 @@
+"""What maxnet minimises.
+
+It is the penalised loss of a logistic regression of presences against heavily weighted
+background, whose slopes are those of the maximum-entropy density (Fithian and Hastie 2013).
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .design import Design, Training
+from .penalties import penalties
+
+BACKGROUND_WEIGHT = 100
+# Beyond this, log(1 + exp(link)) equals the link to the last digit.
+_SATURATED = 36.0
+_LEAST_IMPORTANCE = 1e-30
+
+
+@dataclass(frozen=True)
+class Point:
+    """Coefficients (feature) and an intercept, with the link and odds (cell) that they give."""
+
+    coefficients: np.ndarray
+    intercept: float
+    link: np.ndarray
+    odds: np.ndarray
+    loss: float
+
+
+@dataclass(frozen=True)
+class Loss:
+    """weights·log(1 + exp(link)) - the presences' mean link + penalties·|coefficients|.
+
+    The design's first cells are the presences. `weights` (cell) are divided by their number,
+    and `targets` (feature) are the features' means over them.
+    """
+
+    design: Design
+    presence_count: int
+    weights: np.ndarray
+    targets: np.ndarray
+    penalties: np.ndarray
+
+    @classmethod
+    def of(cls, design: Design, training: Training, multiplier: float) -> Loss:
+        """The loss with maxnet's penalties times `multiplier`."""
+        count = training.presence_count
+        weights = BACKGROUND_WEIGHT * training.areas
+        weights[:count] += 1
+        presences = design.take(slice(count))
+        targets = presences.totals(np.full(count, 1 / count))
+        return cls(design, count, weights / count, targets, multiplier * penalties(presences))
+
+    def flat(self) -> Point:
+        """The best model without features."""
+        intercept = -float(np.log(self.weights.sum() - 1))
+        link = np.full(self.design.cell_count, intercept)
+        return self.point(np.zeros(self.design.feature_count), intercept, link)
+
+    def resume(self, guess: Point) -> Point:
+        """Another loss's solution as a point of this one."""
+        link = self.design.response(guess.coefficients) + guess.intercept
+        return self.point(guess.coefficients, guess.intercept, link)
+
+    def point(self, coefficients: np.ndarray, intercept: float, link: np.ndarray) -> Point:
+        """Evaluate coefficients whose link is already known."""
+        capped = np.minimum(link, _SATURATED)
+        odds = np.exp(capped)
+        loss = self.weights @ (np.log1p(odds) + (link - capped))
+        loss += self.penalties @ np.abs(coefficients) - self.targets @ coefficients - intercept
+        return Point(coefficients, intercept, link, odds, float(loss))
+
+    def thinned(self, importance: np.ndarray, count: int) -> Loss:
+        """An estimate of this loss from all the presences and at most `count` other cells."""
+        first = self.presence_count
+        rows, factors = select_cells(importance[first:], count)
+        rows = np.concatenate([np.arange(first), first + rows])
+        weights = self.weights[rows]
+        weights[first:] *= factors
+        return replace(self, design=self.design.take(rows), weights=weights)
+
+
+def select_cells(importance: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """At most `count` cells, evenly spaced in summed importance, and how many each stands for.
+
+    >>> select_cells(np.array([1.0, 1, 1, 1, 4]), 4)
+    (array([0, 2, 4]), array([2., 2., 1.]))
+    """
+    if len(importance) <= count:
+        return np.arange(len(importance)), np.ones(len(importance))
+    running = np.cumsum(importance + _LEAST_IMPORTANCE)
+    gap = running[-1] / count
+    rows = np.searchsorted(running, (np.arange(count) + 0.5) * gap)
+    rows = rows[np.diff(rows, prepend=-1) > 0]
+    return rows, np.maximum(gap / (importance[rows] + _LEAST_IMPORTANCE), 1)

@@ -1,0 +1,147 @@
+"""Minimises the loss by damped Newton steps on the few features that matter.
+
+The loss and its gradient are exact, and they alone define the solution. Selections of cells
+only supply a starting point and the curvature that steers each step.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..progress import Progress
+from .loss import Loss, Point, select_cells
+from .quadratic import minimise_quadratic
+
+# A descent ends when a step promises to lower the loss, in nats per presence, by less than this.
+TOLERANCE = 1e-6
+_FIRST_TOLERANCE = 0.3
+_ROUGH_TOLERANCE = 1e-3
+MOST_STEPS = 200
+
+# Starting points come from this many background cells, then ever more.
+_FIRST_CELLS = 2_000
+_GROWTH = 8
+_CURVATURE_CELLS = 1_500
+_CURVATURE_CELLS_PER_PRESENCE = 3
+_MOST_CURVATURE_VALUES = 8_000_000
+_NEW_FEATURES = 20
+_FIRST_DAMPING, _TRUSTED_DAMPING, _LEAST_DAMPING = 1e-4, 1e-6, 1e-8
+_MOST_HALVINGS = 30
+
+
+@dataclass(frozen=True)
+class Step:
+    """Changes to the coefficients and intercept, and the fall in loss that their slope promises."""
+
+    coefficients: np.ndarray
+    intercept: float
+    promise: float
+
+
+def solve(loss: Loss, progress: Progress) -> Point:
+    """The point of least loss."""
+    point = flat = loss.flat()
+    count, tolerance = _FIRST_CELLS, _FIRST_TOLERANCE
+    while 3 * (count + loss.presence_count) < loss.design.cell_count:
+        progress.update(count / loss.design.cell_count)
+        rough = loss.thinned(np.sqrt(loss.weights * point.odds / (1 + point.odds)), count)
+        guess = loss.resume(_descend(rough, rough.resume(point), tolerance)[0])
+        point = guess if guess.loss < flat.loss else flat
+        count, tolerance = count * _GROWTH, _ROUGH_TOLERANCE
+    point, converged = _descend(loss, point, TOLERANCE)
+    if not converged:
+        progress.warn(
+            f"MaxEnt was still improving after {MOST_STEPS} steps, so the model is approximate. "
+            "Raise the regularisation multiplier or use fewer layers."
+        )
+    progress.update(1)
+    return point
+
+
+def _descend(loss: Loss, point: Point, tolerance: float) -> tuple[Point, bool]:
+    """The last point reached, and whether it is the minimum."""
+    cells = max(_CURVATURE_CELLS, _CURVATURE_CELLS_PER_PRESENCE * loss.presence_count)
+    damping = _FIRST_DAMPING if tolerance > TOLERANCE else _TRUSTED_DAMPING
+    last_promise = np.inf
+    for _ in range(MOST_STEPS):
+        step = _newton_step(loss, point, cells, damping)
+        settled = step.promise < tolerance
+        point, halvings = _advance(loss, point, step, 1 if settled else _MOST_HALVINGS)
+        if settled and (damping <= _TRUSTED_DAMPING or tolerance > TOLERANCE):
+            return point, True
+        damping = damping * 10 if halvings and not settled else max(damping / 10, _LEAST_DAMPING)
+        # Close to the minimum, slow progress means that the curvature is poorly estimated.
+        if step.promise < 10 * _ROUGH_TOLERANCE and (halvings or step.promise > last_promise / 2):
+            cells = min(2 * cells, loss.design.cell_count)
+        last_promise = step.promise
+    return point, False
+
+
+def _advance(loss: Loss, point: Point, step: Step, tries: int) -> tuple[Point, int]:
+    """Halve a step until it keeps a tenth of its promise. Also returns the number of halvings."""
+    direction = loss.design.response(step.coefficients) + step.intercept
+    for halvings in range(tries):
+        length = 0.5**halvings
+        trial = loss.point(
+            point.coefficients + length * step.coefficients,
+            point.intercept + length * step.intercept,
+            point.link + length * direction,
+        )
+        if trial.loss <= point.loss - 0.1 * length * step.promise:
+            return trial, halvings
+    return point, tries
+
+
+def _newton_step(loss: Loss, point: Point, cells: int, damping: float) -> Step:
+    """The step to the minimum of a quadratic model in which no coefficient changes sign."""
+    absence = 1 / (1 + point.odds)
+    expected = loss.weights * point.odds * absence
+    surplus = expected.sum() - 1
+    totals = loss.design.totals(expected)
+    # The gradient once the intercept has been set so that the presences expected sum to 1.
+    gradient = totals / expected.sum() - loss.targets
+    chosen = _working_features(point.coefficients, np.abs(gradient) / loss.penalties)
+    bends = expected * absence
+    curvature, means = _curvature(loss, bends, chosen, cells)
+    curvature[np.diag_indices(len(chosen))] += damping * loss.design.ranges[chosen] ** 2
+    current = point.coefficients[chosen]
+    signs = np.sign(np.where(current, current, -gradient[chosen]))
+    slope = signs * (totals[chosen] - loss.targets[chosen] - surplus * means)
+    slope += loss.penalties[chosen]
+    curvature *= np.outer(signs, signs)
+    growth = minimise_quadratic(curvature, slope, np.abs(current), loss.design.progress)
+    growth -= np.abs(current)
+    change = np.zeros(len(gradient))
+    change[chosen] = signs * growth
+    shift = -surplus / bends.sum()
+    return Step(change, shift - means @ change[chosen], -slope @ growth - surplus * shift)
+
+
+def _working_features(coefficients: np.ndarray, pulls: np.ndarray) -> np.ndarray:
+    """The features in use, and some whose gradient outweighs their penalty (`pulls` above 1)."""
+    used = coefficients != 0
+    # Neighbouring hinges are nearly the same feature, so only the keenest of a run is let in.
+    keen = (pulls > 1) & ~used
+    keen[1:] &= pulls[1:] >= pulls[:-1]
+    keen[:-1] &= pulls[:-1] > pulls[1:]
+    if not keen.any():
+        keen = (pulls > 1) & ~used
+    new = np.flatnonzero(keen)
+    used[new[np.argsort(-pulls[new], kind="stable")[: max(_NEW_FEATURES, used.sum() // 2)]]] = True
+    return np.flatnonzero(used)
+
+
+def _curvature(
+    loss: Loss, bends: np.ndarray, chosen: np.ndarray, cells: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The chosen features' scatter matrix and means, with cells weighted by `bends`."""
+    # The square root spreads the selection into the margins, where extreme hinges live.
+    affordable = _MOST_CURVATURE_VALUES // max(len(chosen), 1)
+    rows, factors = select_cells(np.sqrt(bends), min(cells, affordable))
+    shares = bends[rows] * factors
+    shares /= shares.sum()
+    values = loss.design.take(rows).values(chosen)
+    means = values @ shares
+    values -= means[:, None]
+    values *= np.sqrt(shares * bends.sum())
+    return values @ values.T, means
