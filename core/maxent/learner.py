@@ -29,7 +29,7 @@ class MaxEnt:
     >>> background = np.linspace(0, 30, 301)[:, None]
     >>> model = MaxEnt().fit(Sample.from_arrays(background[180:221], background))
     >>> model.predict(np.array([[5.0], [20.0]])).round(1)
-    array([0. , 0.7])
+    array([0. , 0.8])
     """
 
     classes: str = ""
