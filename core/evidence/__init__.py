@@ -1,0 +1,1 @@
+"""Ranking variables by the evidence for models that hold them, judged together."""
