@@ -1,0 +1,109 @@
+"""Where a species' buffers lie: their centre and radii, and the presences and cells of each."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import InputError
+from ..geodesy import distance_km, spherical_mean
+from ..raster.crs import WGS84, is_geographic, transform
+from ..raster.grid import Grid
+from ..raster.presences import Presences
+from .settings import MinBar
+
+
+@dataclass(frozen=True)
+class Box:
+    """A rectangle of cells, ends included. On a grid that circles the globe it may pass the
+    eastern edge, and then resumes `period` columns earlier."""
+
+    first_column: int
+    last_column: int
+    first_row: int
+    last_row: int
+    period: int
+
+    def contains(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Which of some cells are inside."""
+        east, width = columns - self.first_column, self.last_column - self.first_column
+        across = east % self.period <= width if self.period else (east >= 0) & (east <= width)
+        return across & (rows >= self.first_row) & (rows <= self.last_row)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A species' buffers. The presences are listed from the centre outwards.
+
+    Buffer i holds the first `counts[i]` of them and is calibrated in `boxes[i]`. `cells` is
+    (presence) and `values` (presence, variable).
+    """
+
+    centre: tuple[float, float]
+    radii_km: np.ndarray
+    counts: np.ndarray
+    boxes: list[Box]
+    cells: np.ndarray
+    values: np.ndarray
+
+
+def lay_out(presences: Presences, settings: MinBar) -> Layout:
+    """Buffers that hold equal shares of the records. A cell joins with its nearest record."""
+    points, grid = presences.points, presences.grid
+    if not grid.crs:
+        raise InputError(
+            f"Neither '{points.name}' nor the layers have a CRS, so distances cannot be measured. "
+            "Set their CRS."
+        )
+    cells = points.cells_in(grid)
+    used = np.isin(cells, presences.cells)
+    longitudes, latitudes = transform(points.x[used], points.y[used], points.crs or grid.crs, WGS84)
+    centre = settings.centre or spherical_mean(longitudes, latitudes)
+    distances = distance_km(*centre, longitudes, latitudes)
+    radii = np.quantile(distances, np.linspace(0, 1, settings.buffer_count + 1)[1:])
+    nearest = np.full(len(presences.cells), np.inf)
+    np.minimum.at(nearest, np.searchsorted(presences.cells, cells[used]), distances)
+    order = np.argsort(nearest, kind="stable")
+    counts = np.searchsorted(nearest[order], radii, side="right")
+    rows, columns = np.divmod(presences.cells[order], grid.width)
+    period = _period(grid, float(np.median(latitudes)))
+    columns = _unwrapped(columns, period)
+    boxes = [_box(columns[:n], rows[:n], settings.margin_percent, period) for n in counts]
+    return Layout(centre, radii, counts, boxes, presences.cells[order], presences.values[order])
+
+
+def _period(grid: Grid, latitude: float) -> int:
+    """The columns in one turn of the globe, or 0 if the grid's sides never meet."""
+    if is_geographic(grid.crs):
+        return round(360 / grid.cell_width)
+    longitudes = np.arange(-179.75, 181, 0.5)
+    x, y = transform(longitudes, np.full_like(longitudes, latitude), WGS84, grid.crs)
+    columns, _ = grid.positions(x, y)
+    steps = np.abs(np.diff(np.where(np.abs(columns / grid.width - 0.5) < 0.51, columns, np.nan)))
+    steps = steps[np.isfinite(steps)]
+    # A world projection tears somewhere: there, a parallel leaps from one side to the other.
+    torn = len(steps) > len(longitudes) / 2 and steps.max() > 100 * np.median(steps)
+    return grid.width if torn else 0
+
+
+def _unwrapped(columns: np.ndarray, period: int) -> np.ndarray:
+    """Columns renumbered so that the widest empty stretch of the globe lies outside them.
+
+    >>> _unwrapped(np.array([1, 358, 350]), 360)
+    array([361, 358, 350])
+    """
+    if not period:
+        return columns
+    occupied = np.unique(columns % period)
+    first = occupied[np.diff(occupied, prepend=occupied[-1] - period).argmax()]
+    return first + (columns - first) % period
+
+
+def _box(columns: np.ndarray, rows: np.ndarray, margin_percent: float, period: int) -> Box:
+    """The bounding box of some cells, with a margin on every side."""
+    ends = []
+    for places in (columns, rows):
+        margin = round(int(np.ptp(places) + 1) * margin_percent / 100)
+        ends += [int(places.min()) - margin, int(places.max()) + margin]
+    return Box(ends[0], ends[1], ends[2], ends[3], period)

@@ -1,0 +1,126 @@
+"""One model of one buffer: its split, its background and its scores."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..boyce import boyce_index
+from ..errors import InputError
+from ..progress import Progress
+from ..roc import auc, sensitivity, specificity, thresholds
+from ..sample import Learner, Sample
+from .buffers import Layout
+from .region import Region
+from .settings import MinBar
+
+
+class Scores(NamedTuple):
+    """A model against an area's `test_count` held-out presences and `other_count` empty cells."""
+
+    boyce: float
+    auc: float
+    sensitivity: float
+    specificity: float
+    test_count: int
+    other_count: int
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A model's scores in its calibration area (`part`) and the species' whole extent (`tot`)."""
+
+    training_count: int
+    background_count: int
+    part: Scores
+    tot: Scores
+    seconds: float
+
+
+def hold_out(counts: np.ndarray, training_percent: int, random: np.random.Generator) -> np.ndarray:
+    """Mark the test presences, so that the first `counts[i]` hold their share for every i.
+
+    All buffers then face the same test, and their scores can be compared pair by pair.
+
+    >>> held = hold_out(np.array([10, 20]), 70, np.random.default_rng(0))
+    >>> int(held[:10].sum()), int(held.sum())
+    (3, 6)
+    """
+    held = np.zeros(counts[-1], bool)
+    quotas = np.diff(counts - counts * training_percent // 100, prepend=0)
+    for first, end, quota in zip([0, *counts[:-1]], counts, quotas, strict=True):
+        held[first + random.permutation(end - first)[:quota]] = True
+    return held
+
+
+@dataclass(frozen=True)
+class Trials:
+    """What all the models of one species share."""
+
+    layout: Layout
+    region: Region
+    learner: Learner
+    settings: MinBar
+    seed: int
+    threads: int
+
+    def run(self, buffer: int, replicate: int, progress: Progress) -> Trial:
+        """Fit and test a model. Raises `InputError` if it cannot be fitted or scored."""
+        started = time.perf_counter()
+        split = np.random.default_rng([self.seed, replicate + 1])
+        held = hold_out(self.layout.counts, self.settings.training_percent, split)
+        inside = np.arange(len(held)) < self.layout.counts[buffer]
+        random = np.random.default_rng([self.seed, replicate + 1, buffer + 1])
+        sample = self._sample(buffer, inside & ~held, random)
+        model = self.learner.fit(sample, int(random.integers(2**31)), progress, self.threads)
+        at_presences = model.suitability(self.layout.values)
+        whole = _Surface.of(self.region, self.region.suitability(model, progress, self.threads))
+        progress.check()
+        part = whole.take(whole.rings <= buffer)
+        others = part.take(~part.occupied)
+        if not len(others.scores):
+            raise InputError("Every cell of the calibration area holds a presence.")
+        cut = thresholds(at_presences[inside & ~held], others.scores, others.areas).max_sens_spec
+        scores = part.judge(at_presences[inside & held], cut), whole.judge(at_presences[held], cut)
+        if np.isnan([each.boyce for each in scores]).any():
+            raise InputError("The model's map is flat, so it has no Boyce index.")
+        seconds = time.perf_counter() - started
+        return Trial(len(sample.presences), len(sample.background), *scores, seconds)
+
+    def _sample(self, buffer: int, training: np.ndarray, random: np.random.Generator) -> Sample:
+        cells = np.flatnonzero(self.region.rings <= buffer)
+        count = max(1, int(len(cells) * self.settings.background_percent / 100))
+        drawn = cells[np.sort(random.choice(len(cells), count, replace=False, shuffle=False))]
+        background = self.region.values.take(drawn, axis=1).T.astype(float, copy=False)
+        presences = self.layout.values[training]
+        return Sample(self.region.variables, presences, background, self.region.areas[drawn])
+
+
+class _Surface(NamedTuple):
+    """Cells in rising order of score, so that no measure has to sort them again."""
+
+    scores: np.ndarray
+    areas: np.ndarray
+    rings: np.ndarray
+    occupied: np.ndarray
+
+    @classmethod
+    def of(cls, region: Region, scores: np.ndarray) -> _Surface:
+        return cls(scores, region.areas, region.rings, region.occupied).take(np.argsort(scores))
+
+    def take(self, cells: np.ndarray) -> _Surface:
+        return _Surface(*(column[cells] for column in self))
+
+    def judge(self, at_tests: np.ndarray, threshold: float) -> Scores:
+        other_areas = np.where(self.occupied, 0, self.areas)
+        return Scores(
+            boyce_index(at_tests, self.scores, self.areas),
+            auc(at_tests, self.scores, other_areas),
+            sensitivity(at_tests, threshold),
+            specificity(self.scores, threshold, other_areas),
+            len(at_tests),
+            int(np.count_nonzero(~self.occupied)),
+        )

@@ -1,0 +1,314 @@
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from osgeo import gdal, ogr
+
+from nichekit.core.boyce import boyce_index
+from nichekit.core.errors import Cancelled, InputError
+from nichekit.core.geodesy import destination, distance_km
+from nichekit.core.maxent import MaxEnt
+from nichekit.core.minbar import MinBar, region, search_buffers
+from nichekit.core.minbar.files import file_stems, r_files
+from nichekit.core.minbar.polygons import box_outline, circle
+from nichekit.core.minbar.result import rank_buffers, recent_spread
+from nichekit.core.minbar.tables import buffer_table
+from nichekit.core.minbar.trend import loess
+from nichekit.core.minbar.trial import hold_out
+from nichekit.core.progress import Progress
+from nichekit.core.raster.crs import WGS84, spatial_reference, transform
+from nichekit.core.raster.landscape import Landscape
+from nichekit.core.raster.presences import Points
+from nichekit.core.raster.survey import survey
+from nichekit.core.roc import auc
+
+LEARNER = MaxEnt(importance=False)
+WIDTH, HEIGHT = 180, 60
+GLOBE = (-180, 2, 0, 60, 0, -2)
+
+
+def make_landscape(folder, geotransform=GLOBE, crs=WGS84):
+    """Two variables: noise that the species cares about, and each cell's own number."""
+    path = str(folder / "layers.tif")
+    raster = gdal.GetDriverByName("GTiff").Create(path, WIDTH, HEIGHT, 2, gdal.GDT_Float64)
+    raster.SetGeoTransform(geotransform)
+    raster.SetSpatialRef(spatial_reference(crs))
+    raster.GetRasterBand(1).WriteArray(quality())
+    raster.GetRasterBand(2).WriteArray(np.arange(WIDTH * HEIGHT).reshape(HEIGHT, WIDTH))
+    raster.Close()
+    return Landscape([path])
+
+
+def quality():
+    return np.random.default_rng(1).random((HEIGHT, WIDTH))
+
+
+def records(landscape, column=90, count=200):
+    """Points in good cells around a column, some of them sharing a cell."""
+    random = np.random.default_rng(2)
+    rows = random.normal(30, 7, 20 * count).clip(0, HEIGHT - 1).astype(int)
+    columns = np.floor(random.normal(column, 9, 20 * count)).astype(int) % WIDTH
+    kept = np.flatnonzero(random.random(20 * count) < quality()[rows, columns] ** 4)[:count]
+    x, y = landscape.grid.centres(rows[kept] * WIDTH + columns[kept])
+    return Points("points", x, y, landscape.grid.crs)
+
+
+def search(landscape, points=None, learner=LEARNER, seed=0, options=None, **settings):
+    presences = survey(landscape, [points or records(landscape)], 1, 0).presences[0]
+    settings = MinBar(**{"buffer_count": 5, "replicates": 2, **settings})
+    return search_buffers("Abies", presences, landscape, learner, settings, seed, **options or {})
+
+
+@pytest.fixture(scope="module")
+def landscape(tmp_path_factory):
+    return make_landscape(tmp_path_factory.mktemp("minbar"))
+
+
+@pytest.fixture(scope="module")
+def whole_search(landscape):
+    return search(landscape, buffer_count=7)
+
+
+@dataclass
+class Spy:
+    """A learner whose model scores each cell with its own number, so that scores name cells."""
+
+    samples: list = field(default_factory=list)
+
+    def fit(self, sample, seed, progress, threads):
+        self.samples.append(sample)
+        return self
+
+    def suitability(self, values):
+        return values[:, 1].astype(float)
+
+
+@pytest.fixture
+def spied(landscape, monkeypatch):
+    """For each model: its training cells, background, and partial and total (test, area) cells."""
+    spy, tests = Spy(), []
+
+    def watch(presences, scores, weights):
+        tests.append((set(presences), set(scores)))
+        return 0.5
+
+    monkeypatch.setattr("nichekit.core.minbar.trial.boyce_index", watch)
+    search(landscape, learner=spy, replicates=3)
+    assert len(spy.samples) == 15
+    return [
+        (set(sample.presences[:, 1]), set(sample.background[:, 1]), part, tot)
+        for sample, part, tot in zip(spy.samples, tests[::2], tests[1::2], strict=True)
+    ]
+
+
+def test_no_training_cell_is_in_either_test(landscape, spied):
+    points = records(landscape)
+    everywhere = set(points.cells_in(landscape.grid))
+    assert len(everywhere) < len(points.x)
+    for training, background, (part, area), (tot, extent) in spied:
+        assert not training & part
+        assert not training & tot
+        assert part <= tot <= everywhere <= extent
+        assert training | part | background <= area <= extent
+        assert len(training) == 7 * len(training | part) // 10
+        assert len(tot) == len(everywhere) - 7 * len(everywhere) // 10
+        assert len(background) == len(area) // 2
+
+
+def test_replicates_differ_in_split_and_background(spied):
+    for first in range(0, len(spied), 3):
+        draws = [(each[0], each[1], each[2][0], each[3][0]) for each in spied[first : first + 3]]
+        for kind in zip(*draws, strict=True):
+            assert len(set(map(frozenset, kind))) == 3
+
+
+def test_the_calibration_area_is_the_bounding_box_plus_five_percent(spied):
+    for training, _, (part, area), _ in spied:
+        present, cells = (np.divmod(list(each), WIDTH) for each in (training | part, area))
+        for inner, outer, size in zip(present, cells, (HEIGHT, WIDTH), strict=True):
+            margin = 0.05 * (np.ptp(inner) + 1)
+            assert outer.min() == pytest.approx(max(inner.min() - margin, 0), abs=0.51)
+            assert outer.max() == pytest.approx(min(inner.max() + margin, size - 1), abs=0.51)
+
+
+def test_scores_are_those_of_the_plain_calculation(landscape, spied, monkeypatch):
+    monkeypatch.undo()
+    trial = search(landscape, learner=Spy(), replicates=3).buffers[1].trials[0]
+    areas = landscape.grid.cell_areas(landscape.grid.whole).ravel()
+    present = set(records(landscape).cells_in(landscape.grid))
+    for scores, (test, area) in zip((trial.part, trial.tot), spied[3][2:], strict=True):
+        test, cells, others = (np.array(list(each), int) for each in (test, area, area - present))
+        assert scores.boyce == pytest.approx(boyce_index(test, cells, areas[cells]))
+        assert scores.auc == pytest.approx(auc(test, others, areas[others]))
+
+
+@given(st.lists(st.integers(0, 40), min_size=1, max_size=8), st.integers(50, 90))
+def test_every_buffer_holds_out_its_share(steps, percent):
+    counts = np.cumsum(steps)
+    held = hold_out(counts, percent, np.random.default_rng(0))
+    assert [np.sum(~held[:count]) for count in counts] == list(counts * percent // 100)
+
+
+def test_buffers_hold_equal_shares_of_the_records(landscape, whole_search):
+    points = records(landscape)
+    distances = distance_km(*whole_search.centre, points.x, points.y)
+    shares = [np.mean(distances <= buffer.radius_km) for buffer in whole_search.buffers]
+    assert shares == pytest.approx(np.arange(1, 8) / 7, abs=0.011)
+    assert whole_search.best.mean("tot.boyce") > 0.7
+    assert 0.6 < whole_search.best.mean("tot.sensitivity") <= 1
+    assert 0.5 < whole_search.best.mean("tot.specificity") < 1
+
+
+def test_the_seed_alone_decides_the_scores(landscape):
+    def scores(**how):
+        table = buffer_table([search(landscape, buffer_count=2, **how)])
+        return table["bi_part"], table["bi_tot"], table["auc_tot"]
+
+    assert scores(seed=1) == scores(seed=1, options={"threads": 3}) != scores(seed=2)
+
+
+@pytest.mark.parametrize("area", ["part", "tot"])
+def test_each_rule_stops_at_the_first_buffer_that_meets_it(landscape, whole_search, area):
+    means = np.array([buffer.mean(f"{area}.boyce") for buffer in whole_search.buffers])
+    spreads = pd.Series(means).rolling(4).std().to_numpy()
+    enough, steady = means[:4].max(), np.nanmin(spreads[:6]) + 1e-9
+    rules = {f"bi_{area}": enough, f"sd_bi_{area}": steady}
+    ends = [np.argmax(means >= enough) + 1, np.argmax(spreads <= steady) + 1]
+    for (name, limit), end in zip(rules.items(), ends, strict=True):
+        stopped = search(landscape, buffer_count=7, **{name: limit})
+        assert len(stopped.buffers) == end
+        assert ("SD" in stopped.stopped) == name.startswith("sd")
+    assert len(search(landscape, buffer_count=7, **rules).buffers) == min(ends)
+    assert not whole_search.stopped
+
+
+def test_small_buffers_are_skipped_and_the_search_goes_on(landscape):
+    found = search(landscape, records(landscape, count=24), bi_tot=1, sd_bi_part=0)
+    table = buffer_table([found])
+    assert table["status"][0] == "skipped"
+    assert "Too few" in table["note"][0]
+    assert table["rank_no_time"][0] is None
+    assert found.buffers[-1].trials
+    assert r_files([found])["rankingBestBuffer.csv"]["Best_Buffer_NoTime"] == [found.best.number]
+
+
+def test_a_pile_of_records_does_not_make_the_same_buffer_twice(landscape):
+    points = records(landscape)
+    piled = replace(points, x=np.append(points.x, [31] * 300), y=np.append(points.y, [1] * 300))
+    notes = [buffer.skipped for buffer in search(landscape, piled, centre=(0, 0)).buffers]
+    assert sum("same presences" in note for note in notes) >= 2
+
+
+def test_a_species_with_no_usable_buffer_is_refused(landscape):
+    with pytest.raises(InputError, match="Too few presences"):
+        search(landscape, records(landscape, count=7))
+    with pytest.raises(InputError, match=r"No buffer of 'Abies'.*flat"):
+        search(landscape, learner=MaxEnt(regularisation=100, classes="h"))
+
+
+def test_an_extent_too_large_for_memory_is_refused(landscape, monkeypatch):
+    monkeypatch.setattr(region, "MOST_VALUES", 1000)
+    with pytest.raises(InputError, match="more than 100 cells"):
+        search(landscape)
+
+
+def test_a_search_can_be_cancelled(landscape):
+    shown = []
+    progress = Progress(show=shown.append, is_cancelled=lambda: max(shown, default=0) > 0.5)
+    with pytest.raises(Cancelled):
+        search(landscape, options={"progress": progress})
+    assert shown == pytest.approx(sorted(shown))
+
+
+@pytest.mark.parametrize(
+    ("geotransform", "crs"),
+    [
+        (GLOBE, WGS84),
+        ((-20037508.34, 222638.98, 0, 6679169.4, 0, -222638.98), "EPSG:3857"),
+        ((-17367530.45, 192972.56, 0, 5789176.8, 0, -192972.56), "EPSG:6933"),
+    ],
+)
+def test_a_range_across_the_antimeridian_keeps_a_small_area(tmp_path, geotransform, crs):
+    world = make_landscape(tmp_path, geotransform, crs)
+    points = records(world, column=0)
+    found = search(world, points, replicates=1)
+    assert abs(found.centre[0]) > 175
+    assert found.buffers[-1].radius_km < 9000
+    assert found.buffers[-1].cell_count < WIDTH * HEIGHT / 3
+    for buffer in found.buffers:
+        area = ogr.CreateGeometryFromWkb(box_outline(buffer.box, world.grid))
+        assert area.GetGeometryCount() == 2
+        assert area.Area() / geotransform[1] ** 2 == pytest.approx(buffer.cell_count)
+
+
+def test_projected_layers_get_geodesic_radii(tmp_path):
+    alps = make_landscape(tmp_path, (4e6, 1000, 0, 2.6e6, 0, -1000), "EPSG:3035")
+    points = records(alps)
+    found = search(alps, points, replicates=1, centre=(7, 46))
+    farthest = distance_km(7, 46, *transform(points.x, points.y, points.crs, WGS84)).max()
+    assert found.buffers[-1].radius_km == pytest.approx(farthest)
+    assert found.buffers[-1].box.period == 0
+
+
+@given(
+    lon=st.sampled_from([-180, -179.5, -20, 0, 120, 179.9, 180]),
+    lat=st.sampled_from([-90, -75, -5, 0, 44, 89, 90]),
+    km=st.sampled_from([0.5, 111.7, 900, 5200, 10_500, 16_000, 19_800]),
+)
+def test_a_circle_holds_just_the_places_within_its_radius(lon, lat, km):
+    shape = ogr.CreateGeometryFromWkb(circle((lon, lat), km))
+    west, east, south, north = shape.GetEnvelope()
+    assert shape.IsValid()
+    assert shape.GetGeometryType() == ogr.wkbMultiPolygon
+    assert -180 <= west < east <= 180
+    assert -90 <= south < north <= 90
+    for factor in (0.3, 0.998, 1.002):
+        for x, y in zip(*destination(lon, lat, np.arange(7, 360, 30), km * factor), strict=True):
+            point = ogr.CreateGeometryFromWkt(f"POINT ({x} {y})")
+            assert shape.Intersects(point) == (factor < 1)
+
+
+def test_ranks_and_spreads_are_those_of_the_r_package(shared_data, whole_search):
+    theirs = pd.read_csv(shared_data / "linaria/reference/minbar_means.csv")
+    ranks = rank_buffers(theirs.BoyceIndex_part, theirs.BoyceIndex_tot, theirs.ExecutionTime)
+    assert np.array_equal(list(ranks.values()), theirs.filter(like="rank").T)
+    buffer = whole_search.buffers[0]
+    trial = buffer.trials[0]
+    buffers = [
+        replace(buffer, trials=(replace(trial, tot=trial.tot._replace(boyce=index)),))
+        for index in theirs.BoyceIndex_tot
+    ]
+    ours = [recent_spread(buffers[:end], "tot.boyce") for end in range(1, 11)]
+    assert ours == pytest.approx(list(theirs.SD_tot), nan_ok=True)
+
+
+def test_the_chance_of_a_gap_is_a_paired_t_test(whole_search):
+    from scipy.stats import ttest_rel
+
+    best, other = whole_search.ranked("no_time")[:2]
+    sums = [buffer.each("part.boyce") + buffer.each("tot.boyce") for buffer in (best, other)]
+    assert whole_search.chance_of_gap(other) == pytest.approx(ttest_rel(*sums).pvalue)
+
+
+def test_loess_is_a_weighted_line_at_each_place():
+    x, y = np.random.default_rng(0).random((2, 10))
+    weights = np.clip(1 - (abs(x - 0.4) / np.sort(abs(x - 0.4))[7]) ** 3, 0, 1) ** 3
+    expected = np.polyval(np.polyfit(x, y, 1, w=np.sqrt(weights)), 0.4)
+    assert loess(x, y, np.array([0.4])) == pytest.approx([expected])
+
+
+@given(st.lists(st.sampled_from(["a", "A", "a_2", "means a", "../a", "", "松" * 300]), max_size=6))
+def test_every_species_has_its_own_files(names):
+    starts = ("info_mod_", "info_mod_means_")
+    files = {f"{start}{stem}".casefold() for stem in file_stems(names) for start in starts}
+    assert len(files) == 2 * len(names)
+    assert all("/" not in name and len(name.encode()) < 240 for name in files)
+
+
+@pytest.mark.parametrize("settings", [{"buffer_count": 0}, {"bi_tot": 2}, {"centre": (0, 91)}])
+def test_bad_search_settings_are_refused(settings):
+    with pytest.raises(InputError):
+        MinBar(**settings)
