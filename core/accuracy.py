@@ -176,6 +176,8 @@ def measure_accuracy(
     levels = tally.levels()
     if model_count is not None:
         _require_sum_of_models(as_scores(levels.scores, "landscape"), model_count)
+    if not isinstance(threshold, str):
+        threshold = float(tally.rounded(as_scores(threshold, "threshold"))[0])
     case = _Case(
         presences=tally.rounded(as_scores(presences, "presences")),
         absences=None if absences is None else tally.rounded(as_scores(absences, "absences")),

@@ -1,0 +1,235 @@
+"""Evaluate Prediction."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+from qgis.core import (
+    Qgis,
+    QgsProcessingContext,
+    QgsProcessingOutputNumber,
+    QgsProcessingParameterFile,
+)
+
+from ..core.accuracy import DEFAULT_RULE, MEANINGS, RULE_NAMES, Accuracy
+from ..core.errors import InputError
+from ..core.evaluation import evaluate, grids_in, is_arcinfo_grid, scores_of
+from ..core.raster.area import Area
+from ..core.raster.landscape import Landscape
+from ..core.raster.presences import Points
+from ..core.raster.source import LayerSource
+from ..core.raster.writer import Map, write_maps
+from ..ui import styles
+from ..ui.charts.accuracy import accuracy_charts
+from ..ui.charts.theme import BLUE
+from ..ui.findings import Findings
+from .plumbing import parameters as define
+from .plumbing.base import Algorithm, Group
+from .plumbing.job import Job
+from .plumbing.parameters import OUTPUT
+from .plumbing.points import read_one_species
+from .plumbing.rasters import read_mask, read_raster
+
+PREDICTION = "PREDICTION"
+PREDICTION_FOLDER = "PREDICTION_FOLDER"
+BAND = "BAND"
+ABSENCES = "ABSENCES"
+TRAINING_OCCURRENCES = "TRAINING_OCCURRENCES"
+MODEL_COUNT = "MODEL_COUNT"
+THRESHOLD_RULE = "THRESHOLD_RULE"
+THRESHOLD = "THRESHOLD"
+BINARY = "BINARY"
+
+# Figures that are also outputs, under their names in capitals.
+_NUMBERS = {
+    "auc": "AUC",
+    "auc_se": "Standard error of the AUC",
+    "auc_z": "z of the AUC",
+    "boyce": "Boyce index",
+    "total_omission": "Total omission (%)",
+    "average_omission": "Average omission (%)",
+    "total_commission": "Total commission (%)",
+    "average_commission": "Average commission (%)",
+    "partial_auc_ratio": "Partial ROC ratio",
+    "threshold": MEANINGS["threshold"],
+    "tss": "TSS (with absences)",
+}
+
+
+def threshold_rule() -> define.Parameter:
+    options = [name.capitalize() for name in RULE_NAMES.values()]
+    return define.choice(
+        THRESHOLD_RULE, "Threshold rule", options, [*RULE_NAMES].index(DEFAULT_RULE)
+    )
+
+
+def read_threshold_rule(job: Job) -> str:
+    return [*RULE_NAMES][job.choice(THRESHOLD_RULE)]
+
+
+class EvaluatePrediction(Algorithm):
+    ID = "evaluateprediction"
+    TITLE = "Evaluate Prediction"
+    GROUP = Group.EVALUATION
+    HELP = """
+    <p>Judges any prediction map, NicheKit's or another program's, against occurrences that the
+    model did not see. Higher values must mean more suitable.</p>
+    <h3>Settings</h3>
+    <p><b>Prediction</b> is an agreement map (0 to the number of models) or a continuous one.
+    Or give a <b>folder of binary grids</b>, such as DesktopGARP's best subset, and they are
+    summed. Set the <b>number of models</b> if they never all agree anywhere; otherwise it is the
+    map's highest value.</p>
+    <p>Give the <b>training occurrences</b> too, and test cells that hold one are left out.
+    <b>Absences</b> from a survey add the confusion matrix, TSS and kappa. Each cell counts once,
+    however many records it holds.</p>
+    <p>The <b>threshold rule</b> makes the binary map. Minimum presence omits no record, and suits
+    precise records. The 10th percentile tolerates some errors. Maximum sensitivity plus
+    specificity balances the two kinds of mistake. A threshold chosen on the test records flatters
+    the omission and TSS at that threshold: for a strict test, type one from the training
+    records.</p>
+    <h3>Reading the result</h3>
+    <p>AUC is 0.5 by chance, and z beyond 1.96 is unlikely by chance. A wide-ranging species cannot
+    reach a high AUC, so read the Boyce index too (0 by chance, 1 at best). Omission is the
+    percentage of presences missed; commission is the percentage of the map predicted present. For
+    a continuous map they are those of its binary map.</p>
+    <p>The column <i>value</i> counts cells, as GARPTools and Maxent do. <i>area_weighted</i>
+    weighs each cell by its true area, which matters on a longitude/latitude grid that spans many
+    latitudes.</p>
+    <p>Yang, Gomez and Blackburn (2020), PeerJ 8: e8968. Hirzel et al. (2006), Ecological Modelling
+    199: 142. Peterson, Papeş and Soberón (2008), Ecological Modelling 213: 63.</p>
+    """
+
+    def declare(self) -> list:
+        folder = QgsProcessingParameterFile(
+            PREDICTION_FOLDER,
+            define.tr("…or a folder of binary grids (DesktopGARP's best subset)"),
+            Qgis.ProcessingFileParameterBehavior.Folder,
+            optional=True,
+        )
+        area = define.mask()
+        area.setDescription(define.tr("Area to evaluate (mask)"))
+        return [
+            define.raster(PREDICTION, "Prediction", optional=True),
+            folder,
+            define.points(label="Test occurrences"),
+            define.points(
+                TRAINING_OCCURRENCES, "Training occurrences, to leave out", optional=True
+            ),
+            define.points(ABSENCES, "Absences", optional=True),
+            define.integer(MODEL_COUNT, "Number of models summed in the map", None, 1, 100_000),
+            threshold_rule(),
+            *define.advanced(
+                define.number(THRESHOLD, "Threshold, instead of the rule", None, -1e12, 1e12, 6),
+                define.integer(BAND, "Band of the prediction", None, 1, 100_000),
+                area,
+                define.species_field(),
+                define.species(),
+            ),
+            define.vector_output(OUTPUT, "Accuracy"),
+            define.raster_output(BINARY, "Binary map"),
+            define.report_output(),
+            *(
+                QgsProcessingOutputNumber(name.upper(), define.tr(label))
+                for name, label in _NUMBERS.items()
+            ),
+        ]
+
+    def checkParameterValues(
+        self, parameters: dict, context: QgsProcessingContext
+    ) -> tuple[bool, str]:
+        """A script may give the folder of grids as PREDICTION."""
+        if _is_folder_of_grids(parameters.get(PREDICTION)):
+            parameters = {**parameters, PREDICTION: None}
+        return super().checkParameterValues(parameters, context)
+
+    def execute(self, job: Job) -> Findings:
+        species, presences = read_one_species(job)
+        prediction = _read_prediction(job, presences.crs)
+        mask = read_mask(job, prediction)
+        fixed = job.optional_number(THRESHOLD)
+        result = evaluate(
+            prediction,
+            presences,
+            absences=_read_optional(job, ABSENCES, species),
+            training=_read_optional(job, TRAINING_OCCURRENCES, species),
+            mask=mask,
+            model_count=job.integer(MODEL_COUNT) if job.given(MODEL_COUNT) else None,
+            threshold=read_threshold_rule(job) if fixed is None else fixed,
+            progress=job.progress.part(0, 0.8),
+        )
+        accuracy = result.accuracy
+        for label, records in (("Presences", result.presences), ("Absences", result.absences)):
+            if records:
+                job.note(label, f"{records.points.name}: {records.describe()}")
+        rule = RULE_NAMES[read_threshold_rule(job)] if fixed is None else "as given"
+        job.note("Threshold", f"{accuracy['threshold']:.6g} ({rule})")
+        for label, fact in accuracy.facts().items():
+            job.note(label, fact)
+        job.outputs.results |= {name.upper(): accuracy.figures.get(name) for name in _NUMBERS}
+        job.outputs.table(OUTPUT, accuracy.table(), "Accuracy")
+        if job.outputs.wants(BINARY):
+            _write_binary(job, prediction, accuracy["threshold"], mask)
+        return Findings(charts=accuracy_charts(accuracy), tables=_tables(accuracy), subject=result)
+
+
+def _is_folder_of_grids(value: object) -> bool:
+    if not (value and isinstance(value, str)):
+        return False
+    return Path(value).is_dir() and not is_arcinfo_grid(Path(value))
+
+
+def _read_optional(job: Job, name: str, species: str) -> Points | None:
+    return read_one_species(job, name, species)[1] if job.given(name) else None
+
+
+def _read_prediction(job: Job, points_crs: str) -> Landscape:
+    if job.given(PREDICTION) == job.given(PREDICTION_FOLDER):
+        raise InputError("Give either a prediction or a folder of binary grids.")
+    if job.given(PREDICTION_FOLDER):
+        sources = _read_folder(job, Path(job.read("File", PREDICTION_FOLDER)))
+    elif _is_folder_of_grids(job.raw(PREDICTION)):
+        sources = _read_folder(job, Path(job.raw(PREDICTION)))
+    else:
+        sources = list(filter(None, [read_raster(job, PREDICTION)]))
+    prediction = Landscape(sources, points_crs, job.progress)
+    if job.given(BAND):
+        names = [
+            band.variable.name for band in prediction.bands if band.number == job.integer(BAND)
+        ]
+        if not names:
+            raise InputError(
+                f"'{sources[0].name}' has no band {job.integer(BAND)}. Choose another."
+            )
+        prediction = prediction.select(names)
+    job.note("Prediction", " + ".join(variable.name for variable in prediction.variables))
+    return prediction
+
+
+def _read_folder(job: Job, folder: Path) -> list[LayerSource]:
+    if (
+        job.outputs.wants(BINARY)
+        and job.outputs.destination(BINARY).resolve().parent == folder.resolve()
+    ):
+        raise InputError(
+            "Save the binary map outside the folder of grids, where it would pass for a model."
+        )
+    return grids_in(folder)
+
+
+def _write_binary(job: Job, prediction: Landscape, threshold: float, mask: Area | None) -> None:
+    legend = [(0, styles.BLUES[0], "Unsuitable"), (1, BLUE, "Suitable")]
+    path = job.outputs.raster(BINARY, f"Suitable (≥ {threshold:.4g})", styles.classes(legend))
+    binary = Map(path, lambda values: scores_of(values) >= threshold, np.uint8)
+    write_maps(prediction, [binary], job.progress.part(0.8, 1), clip=mask)
+
+
+def _tables(accuracy: Accuracy) -> dict:
+    tables = {"Accuracy": accuracy.table()}
+    if "tss" in accuracy.figures:
+        tables["Confusion matrix"] = {
+            "surveyed": ["present", "absent"],
+            "predicted_present": [int(accuracy[n]) for n in ("true_positives", "false_positives")],
+            "predicted_absent": [int(accuracy[n]) for n in ("false_negatives", "true_negatives")],
+        }
+    return tables

@@ -1,0 +1,172 @@
+"""Judge a prediction raster, or a set of binary models, against records."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from .accuracy import DEFAULT_RULE, Accuracy, infer_model_count, measure_accuracy
+from .errors import InputError
+from .progress import SILENT, Progress
+from .raster.area import Area
+from .raster.landscape import Landscape
+from .raster.presences import Points, Presences
+from .raster.source import LayerSource
+from .raster.survey import survey
+from .scores import ScoreTally
+
+_GRID_SUFFIXES = {".asc", ".tif", ".tiff", ".img", ".bil"}
+_FEWEST_FOR_CONFIDENCE = 10
+
+
+def is_arcinfo_grid(path: Path) -> bool:
+    """Such a grid is a folder of files."""
+    return (path / "hdr.adf").exists() or (path / "HDR.ADF").exists()
+
+
+def grids_in(folder: Path | str) -> list[LayerSource]:
+    """The Arc/Info grids and raster files directly inside a folder."""
+    try:
+        entries = sorted(Path(folder).iterdir())
+    except OSError as error:
+        raise InputError(f"The folder '{folder}' cannot be read ({error.strerror}).") from error
+    grids = [
+        LayerSource(str(entry), entry.name)
+        for entry in entries
+        if not entry.name.startswith(".")
+        and (entry.suffix.lower() in _GRID_SUFFIXES or is_arcinfo_grid(entry))
+    ]
+    if not grids:
+        raise InputError(
+            f"The folder '{folder}' holds no grids. Choose the one that has a grid for each model "
+            "of the best subset, as Arc/Info folders or as .asc or .tif files."
+        )
+    stem, copies = Counter(Path(grid.name).stem for grid in grids).most_common(1)[0]
+    if copies > 1:
+        raise InputError(
+            f"The folder '{folder}' holds '{stem}' in two formats, so that model would "
+            "count twice. Keep one format in the folder."
+        )
+    return grids
+
+
+def scores_of(values: np.ndarray) -> np.ndarray:
+    """A prediction's score in each cell: its one band, or the sum of its binary models."""
+    return values.sum(axis=1, dtype=float)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The figures, and the records that they rest on."""
+
+    accuracy: Accuracy
+    presences: Presences
+    absences: Presences | None
+
+
+def evaluate(
+    prediction: Landscape,
+    presences: Points,
+    absences: Points | None = None,
+    training: Points | None = None,
+    mask: Area | None = None,
+    model_count: int | None = None,
+    threshold: str | float = DEFAULT_RULE,
+    progress: Progress = SILENT,
+) -> Evaluation:
+    """Each cell counts once. Cells that hold `training` records are not used as presences."""
+    given = [points for points in (presences, absences, training) if points]
+    located = survey(prediction, given, 1, 0, mask, progress=progress.part(0, 0.3)).presences
+    every_presence = present = located[0].inside_mask()
+    if training:
+        located[-1].require_usable(fewest=1)
+        present = _apart_from(present, located[-1], "in a cell with a training record")
+    present.require_usable(fewest=1)
+    if len(present.cells) < _FEWEST_FOR_CONFIDENCE:
+        progress.warn(f"The figures rest on only {len(present.cells)} presence cells.")
+    absent = None
+    if absences:
+        absent = _apart_from(located[1].inside_mask(), every_presence, "in a cell with a presence")
+        _require_absences(absent)
+    tally = _tally(prediction, mask, progress.part(0.3, 1))
+    if not isinstance(threshold, str):
+        threshold = _at_map_precision(threshold, prediction, tally)
+    accuracy = measure_accuracy(
+        scores_of(present.values),
+        tally,
+        _settle_model_count(model_count, prediction, tally, progress),
+        scores_of(absent.values) if absent else None,
+        threshold,
+    )
+    return Evaluation(accuracy, present, absent)
+
+
+def _apart_from(records: Presences, others: Presences, reason: str) -> Presences:
+    return records.keep(~np.isin(records.cells, others.cells), reason)
+
+
+def _require_absences(absences: Presences) -> None:
+    absences.require_usable(fewest=0)
+    if not len(absences.cells):
+        raise InputError(
+            f"No absence in '{absences.points.name}' can be used: {absences.describe()}. Give "
+            "absences apart from the presences, or none."
+        )
+
+
+def _tally(prediction: Landscape, mask: Area | None, progress: Progress) -> ScoreTally:
+    tally, names = ScoreTally(), [variable.name for variable in prediction.variables]
+    for block in prediction.blocks(progress):
+        if len(names) > 1:
+            _require_binary(block.values, names)
+        inside = mask.contains(block) if mask else slice(None)
+        tally.add(scores_of(block.values)[inside], block.areas()[inside])
+    return tally
+
+
+def _require_binary(values: np.ndarray, names: Sequence[str]) -> None:
+    if (odd := (values != 0) & (values != 1)).any():
+        cell, model = np.argwhere(odd)[0]
+        raise InputError(
+            f"Several grids or bands are summed as models, so each must hold only 0 and 1, but "
+            f"'{names[model]}' holds {values[cell, model]:g}. Leave it out, or evaluate one band."
+        )
+
+
+def _at_map_precision(threshold: float, prediction: Landscape, tally: ScoreTally) -> float:
+    """A stored 0.7 is a little under the 0.7 that the user types, and should still pass."""
+    stored = float(prediction.bands[0].dtype(threshold))
+    lowest, highest = tally.levels().scores[[0, -1]]
+    if not tally.rounded(np.array([stored]))[0] <= highest:
+        raise InputError(
+            f"No cell reaches the threshold of {threshold:g}: the prediction runs from "
+            f"{lowest:.4g} to {highest:.4g}. Give a threshold on that scale."
+        )
+    return stored
+
+
+def _settle_model_count(
+    given: int | None, prediction: Landscape, tally: ScoreTally, progress: Progress
+) -> int | None:
+    if (summed := len(prediction.bands)) > 1:
+        if given not in (None, summed):
+            raise InputError(
+                f"The number of models is set to {given}, but the prediction has {summed} grids "
+                "or bands. Leave it empty, or check that none is missing."
+            )
+        progress.log(f"The prediction is the sum of {summed} binary models.")
+        return summed
+    if given is not None:
+        return given
+    if inferred := infer_model_count(tally):
+        progress.log(
+            f"The prediction is taken as a sum of {inferred} binary models, its highest value. "
+            "If there were more, which never all agree, set the number of models."
+        )
+    else:
+        progress.log("The prediction is continuous: omission and commission are its binary map's.")
+    return inferred

@@ -1,0 +1,48 @@
+"""Small rasters and point layers for the tests of evaluation, projection and many species."""
+
+import numpy as np
+from osgeo import gdal
+from qgis.core import QgsFeature, QgsGeometry, QgsPointXY, QgsVectorLayer
+
+from nichekit.core.raster.grid import Grid
+from nichekit.core.raster.source import LayerSource, Raster
+from nichekit.core.raster.writer import write_raster
+
+
+def save_map(path, image, west=0, north=60, cell=1, crs="EPSG:4326"):
+    image = np.asarray(image, np.float32)
+    path.parent.mkdir(exist_ok=True)
+    write_raster(path, Grid(west, north, cell, cell, *image.shape[::-1], crs), image)
+    return str(path)
+
+
+def stack_maps(path, files):
+    with gdal.ExceptionMgr():
+        gdal.Translate(str(path), gdal.BuildVRT("", files, separate=True)).Close()
+    return str(path)
+
+
+def load_map(path):
+    """(row, column), with NaN for no data."""
+    raster = Raster(LayerSource.from_path(path))
+    return raster.read(1, raster.grid.whole)
+
+
+def point_layer(records):
+    """From (longitude, latitude, species)."""
+    layer = QgsVectorLayer("Point?crs=EPSG:4326&field=species:string(0)", "records", "memory")
+    for x, y, species in records:
+        feature = QgsFeature(layer.fields())
+        feature.setGeometry(QgsGeometry.fromPointXY(QgsPointXY(float(x), float(y))))
+        feature.setAttributes([species])
+        layer.dataProvider().addFeature(feature)
+    return layer
+
+
+def points_in_cells(cells, species="Abies alba"):
+    """At the (row, column) cells of a map that `save_map` placed by default."""
+    return point_layer((column + 0.5, 59.5 - row, species) for row, column in cells)
+
+
+def rows_by(layer, key):
+    return {row[key]: row.attributeMap() for row in layer.getFeatures()}
