@@ -30,3 +30,7 @@ class Findings:
     tables: dict[str, Table] = field(default_factory=dict)
     # The result object, for dialogs that do more than show it.
     subject: object = None
+    # Filled in as the run ends.
+    title: str = ""
+    settings: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -76,7 +76,7 @@ class Grid:
         west, north = self.coordinates(window.column, window.row)
         return replace(self, west=west, north=north, width=window.width, height=window.height)
 
-    def coordinates(self, column: float | np.ndarray, row: float | np.ndarray) -> tuple:
+    def coordinates(self, column: Any, row: Any) -> tuple[Any, Any]:
         """The x and y of positions counted in cells from the north-west corner."""
         return self.west + column * self.cell_width, self.north - row * self.cell_height
 

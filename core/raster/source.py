@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -38,7 +39,9 @@ class LayerSource:
 
     @classmethod
     def from_path(cls, path: str | Path, categorical: bool = False) -> LayerSource:
-        """Named by the file's stem or, for an Arc/Info grid, by its folder."""
+        """Named by the file's stem, an Arc/Info grid's folder, or a NetCDF file's variable."""
+        if subdataset := re.fullmatch(r'\w+:"(.+)":/*(.+)', str(path)):
+            return cls(str(path), f"{Path(subdataset[1]).stem}_{subdataset[2]}", categorical)
         file = Path(path)
         name = file.parent.name if file.suffix.lower() == ".adf" else file.stem
         return cls(str(path), name, categorical)

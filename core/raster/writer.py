@@ -22,7 +22,7 @@ from .landscape import Block, Landscape
 
 def nodata_of(dtype: DTypeLike) -> float:
     """The largest value of an unsigned type, and the lowest of any other."""
-    kind = np.dtype(dtype)
+    kind: np.dtype = np.dtype(dtype)
     if kind.kind == "f":
         return float(np.finfo(kind).min)
     return np.iinfo(kind).max if kind.kind == "u" else np.iinfo(kind).min

@@ -1,0 +1,1 @@
+"""What all algorithms share: declaring parameters, reading inputs and writing outputs."""

@@ -1,0 +1,128 @@
+"""The base of every NicheKit algorithm."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import Enum
+from typing import Any, ClassVar
+
+from qgis.core import (
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsProcessingOutputDefinition,
+    QgsProcessingOutputNumber,
+)
+from qgis.PyQt.QtGui import QIcon
+
+from ...core.errors import Cancelled, InputError
+from ...ui.findings import Findings
+from ...ui.icons import icon
+from .job import Job
+from .parameters import REPORT, SEED, Parameter, tr
+
+_OPTIONAL_PACKAGES = {"scipy", "pandas", "matplotlib", "distributed"}
+
+
+class Group(Enum):
+    """The toolbox's groups, numbered so that they sort in the order of a study."""
+
+    OCCURRENCES = "1 Prepare occurrences"
+    MODELS = "2 Fit models"
+    VARIABLES = "3 Rank variables"
+    EVALUATION = "4 Evaluate and project"
+    SIMULATION = "5 Simulate"
+
+
+class Algorithm(QgsProcessingAlgorithm):
+    """A subclass sets the constants and writes `declare` and `execute`. HELP is HTML."""
+
+    ID: ClassVar[str]
+    TITLE: ClassVar[str]
+    GROUP: ClassVar[Group]
+    HELP: ClassVar[str]
+
+    def declare(self) -> Sequence[Parameter | QgsProcessingOutputDefinition]:
+        """The parameters in the dialog's order, and any outputs that are not destinations."""
+        raise NotImplementedError
+
+    def execute(self, job: Job) -> Findings:
+        """Do the work, on a worker thread. Outputs take their places only if this returns."""
+        raise NotImplementedError
+
+    def name(self) -> str:
+        return self.ID
+
+    def displayName(self) -> str:
+        return tr(self.TITLE)
+
+    def group(self) -> str:
+        return tr(self.GROUP.value)
+
+    def groupId(self) -> str:
+        return self.GROUP.name.lower()
+
+    def icon(self) -> QIcon:
+        return icon(self.groupId())
+
+    def shortHelpString(self) -> str:
+        # QGIS makes a paragraph of every line.
+        return " ".join(tr(self.HELP).split())
+
+    def createInstance(self) -> Algorithm:
+        return type(self)()
+
+    def initAlgorithm(self, configuration: dict | None = None) -> None:
+        self._findings: Findings | None = None
+        for definition in self.declare():
+            if isinstance(definition, QgsProcessingOutputDefinition):
+                self.addOutput(definition)
+            else:
+                self.addParameter(definition)
+        if self.parameterDefinition(SEED):
+            self.addOutput(QgsProcessingOutputNumber(SEED, tr("Seed used")))
+
+    def validateInputCrs(self, parameters: dict, context: QgsProcessingContext) -> bool:
+        """Inputs may each have their own CRS, so QGIS need not warn."""
+        return True
+
+    def processAlgorithm(
+        self,
+        parameters: dict,
+        context: QgsProcessingContext,
+        feedback: QgsProcessingFeedback | None,
+    ) -> dict[str, Any]:
+        job = Job(self, parameters, context, feedback or QgsProcessingFeedback())
+        try:
+            with job.outputs:
+                findings = self.execute(job)
+                job.complete(findings)
+                if job.outputs.wants(REPORT):
+                    from ...ui.report import write_report
+
+                    write_report(job.outputs.file(REPORT), findings, job.progress.part(1, 1))
+                job.progress.update(1)
+        except Cancelled:
+            raise QgsProcessingException(tr("Cancelled. No output was changed.")) from None
+        except InputError as error:
+            raise QgsProcessingException(str(error)) from None
+        except OSError as error:
+            raise QgsProcessingException(
+                f"A file cannot be read or written ({error.strerror or error}). Check that the "
+                "output folder can be written to and has room, and that no program holds the file."
+            ) from None
+        except MemoryError:
+            raise QgsProcessingException(
+                tr("There is not enough memory. Close other programs, or use a smaller area.")
+            ) from None
+        except ModuleNotFoundError as error:
+            package = (error.name or "").partition(".")[0]
+            if package not in _OPTIONAL_PACKAGES:
+                raise
+            raise QgsProcessingException(
+                f"This needs the Python package {package}, which your QGIS lacks. Install "
+                f"python3-{package} with your QGIS installer or package manager, and restart QGIS."
+            ) from None
+        self._findings = findings
+        return job.outputs.results

@@ -1,0 +1,130 @@
+"""One run of an algorithm: its settings, log and outputs."""
+
+from __future__ import annotations
+
+import secrets
+from functools import cached_property
+from typing import Any
+
+from qgis.core import (
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProperty,
+)
+
+from ...core.parallel import default_threads
+from ...core.progress import Progress
+from ...ui.findings import Findings
+from .outputs import Outputs
+from .parameters import LARGEST_SEED, SEED, THREADS, Parameter
+
+
+class Job:
+    """Typed access to the parameters. `facts` and warnings go into the report and the dialog."""
+
+    def __init__(
+        self,
+        algorithm: QgsProcessingAlgorithm,
+        parameters: dict[str, Any],
+        context: QgsProcessingContext,
+        feedback: QgsProcessingFeedback,
+    ) -> None:
+        self.algorithm, self.parameters, self.context = algorithm, parameters, context
+        self.facts: dict[str, str] = {}
+        self.warnings: list[str] = []
+        self._feedback = feedback
+        self.progress = Progress(
+            show=lambda fraction: feedback.setProgress(100 * fraction),
+            is_cancelled=feedback.isCanceled,
+            log=feedback.pushInfo,
+            warn=self._warn,
+        )
+        self.outputs = Outputs(self)
+
+    def read(self, kind: str, name: str) -> Any:
+        """QGIS's own reading of a parameter: `read("Crs", name)` calls `parameterAsCrs`."""
+        return getattr(self.algorithm, f"parameterAs{kind}")(self.parameters, name, self.context)
+
+    def raw(self, name: str) -> Any:
+        """The parameter as it was given, with any expression evaluated."""
+        value = self.parameters.get(name)
+        if isinstance(value, QgsProperty):
+            return value.value(self.context.expressionContext())[0]
+        return value
+
+    def given(self, name: str) -> bool:
+        """Whether the algorithm has this parameter and the user gave it a value."""
+        if not self.algorithm.parameterDefinition(name):
+            return False
+        value = self.raw(name)
+        if isinstance(value, str | list):
+            return bool(value)
+        return value is not None and not (hasattr(value, "isNull") and value.isNull())
+
+    def integer(self, name: str) -> int:
+        return self.read("Int", name)
+
+    def number(self, name: str) -> float:
+        return self.read("Double", name)
+
+    def optional_number(self, name: str) -> float | None:
+        return self.number(name) if self.given(name) else None
+
+    def flag(self, name: str) -> bool:
+        return self.read("Boolean", name)
+
+    def choice(self, name: str) -> int:
+        return self.read("Enum", name)
+
+    def choices(self, name: str) -> list[int]:
+        return self.read("Enums", name)
+
+    def text(self, name: str) -> str:
+        return self.read("String", name) if self.algorithm.parameterDefinition(name) else ""
+
+    @cached_property
+    def seed(self) -> int:
+        """The user's seed, or a new one. Either is logged and reported."""
+        seed = self.integer(SEED) if self.given(SEED) else secrets.randbelow(LARGEST_SEED)
+        self.note("Seed", str(seed))
+        self.outputs.results[SEED] = seed
+        return seed
+
+    @property
+    def threads(self) -> int:
+        return (self.integer(THREADS) if self.given(THREADS) else 0) or default_threads()
+
+    def note(self, label: str, fact: str) -> None:
+        """Put a fact in the log, the report and the results dialog."""
+        self.facts[label] = fact
+        self.progress.log(f"{label}: {fact}")
+
+    def complete(self, findings: Findings) -> None:
+        """Add what every run reports."""
+        findings.title = findings.title or self.algorithm.displayName()
+        findings.facts = {**self.facts, **findings.facts}
+        findings.warnings = self.warnings
+        findings.settings = {
+            definition.description(): shown
+            for definition in self.algorithm.parameterDefinitions()
+            if (shown := self._shown(definition))
+        }
+
+    def _shown(self, definition: Parameter) -> str:
+        """A setting in words. Layers and files appear among the facts, by name and not by path."""
+        name, kind = definition.name(), definition.type()
+        if not self.given(name) and definition.defaultValue() is None:
+            return ""
+        if kind == "enum":
+            chosen = self.choices(name) if definition.allowMultiple() else [self.choice(name)]
+            return ", ".join(definition.options()[index] for index in chosen)
+        if kind == "boolean":
+            return "yes" if self.flag(name) else "no"
+        if kind == "number":
+            return f"{self.number(name):.10g}"
+        return self.text(name) if kind in {"string", "field"} else ""
+
+    def _warn(self, message: str) -> None:
+        self.warnings.append(message)
+        self._feedback.pushWarning(message)

@@ -1,0 +1,64 @@
+"""Where inputs and outputs live, so that no output overwrites an input."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from qgis.core import QgsDataSourceUri, QgsMapLayer, QgsProviderRegistry
+
+if TYPE_CHECKING:
+    from .job import Job
+
+# Two letters or more, since "C:" is a drive.
+_PROVIDER_PREFIX = re.compile(r"(\w{2,}):(?://)?(.*)", re.DOTALL)
+
+
+class Location(NamedTuple):
+    """A file or database, and a table in it. No table means the whole of it."""
+
+    container: str
+    table: str = ""
+    is_plain_file: bool = True
+
+    def overlaps(self, other: Location) -> bool:
+        same_table = self.table == other.table or not (self.table and other.table)
+        return self.container == other.container and same_table
+
+
+def location_of(destination: str) -> Location:
+    """From a path, or from a sink's address such as `ogr:dbname='a.gpkg' table="b"`."""
+    if prefixed := _PROVIDER_PREFIX.fullmatch(destination):
+        uri = QgsDataSourceUri(prefixed[2])
+        container = _real(uri.database()) if uri.database() else destination
+        return Location(container, uri.table().lower(), is_plain_file=False)
+    return Location(_real(destination))
+
+
+def input_locations(job: Job) -> set[Location]:
+    """Every file and table that the job's parameters name."""
+    found = set()
+    for definition in job.algorithm.parameterDefinitions():
+        name, kind = definition.name(), definition.type()
+        if not job.given(name):
+            continue
+        if kind == "file":
+            found.add(Location(_real(job.read("File", name))))
+        elif kind == "multilayer":
+            found.update(map(_location_of_layer, job.read("LayerList", name)))
+        elif kind in {"source", "raster"}:
+            layer = job.read("VectorLayer" if kind == "source" else "RasterLayer", name)
+            found.update([] if layer is None else [_location_of_layer(layer)])
+    return found
+
+
+def _location_of_layer(layer: QgsMapLayer) -> Location:
+    parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
+    container = parts.get("path") or parts.get("dbname") or layer.id()
+    return Location(_real(container), (parts.get("layerName") or parts.get("table") or "").lower())
+
+
+def _real(path: str) -> str:
+    return os.path.normcase(Path(path).resolve())

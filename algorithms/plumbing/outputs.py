@@ -1,0 +1,182 @@
+"""An algorithm's outputs: all of them appear, named and styled, or none does."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from qgis.core import (
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsFeature,
+    QgsFields,
+    QgsProcessing,
+    QgsProcessingOutputLayerDefinition,
+)
+
+from ...core.errors import InputError
+from ...core.staging import Staging
+from ...core.table import Table
+from ...ui.styles import Style
+from .loading import load_on_completion
+from .locations import Location, input_locations, location_of
+from .sinks import table_features, write_features
+
+if TYPE_CHECKING:
+    from .job import Job
+
+
+class Outputs:
+    """Files are staged until the `with` block ends well. An output not asked for costs nothing."""
+
+    def __init__(self, job: Job) -> None:
+        self.results: dict[str, Any] = {}
+        self.group = job.algorithm.displayName()
+        self._job = job
+        self._destinations: dict[str, str] = {}
+        self._staged: dict[str, Path] = {}
+        self._staging = Staging()
+        self._inputs: set[Location] = set()
+        self._database_writes: list[Callable[[], None]] = []
+        self._layers: dict[str, tuple[str, Style | None]] = {}
+
+    def __enter__(self) -> Outputs:
+        """Check and stage every destination now, so that a bad one fails before the work."""
+        self._inputs = input_locations(self._job)
+        with ExitStack() as on_failure:
+            on_failure.enter_context(self._staging)
+            for definition in self._job.algorithm.destinationParameterDefinitions():
+                if destination := self._resolve(definition):
+                    self._reserve(definition, destination)
+            on_failure.pop_all()
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *details: Any) -> None:
+        if failure:
+            self._staging.__exit__(failure)
+            return
+        with self._staging:
+            for write in self._database_writes:
+                write()
+        for order, (name, (title, style)) in enumerate(self._layers.items()):
+            load_on_completion(self._job, name, self.results[name], title, style, self.group, order)
+
+    def wants(self, name: str) -> bool:
+        return name in self._destinations
+
+    def file(self, name: str) -> Path:
+        """Where to write a wanted file."""
+        self.results[name] = self._destinations[name]
+        return self._staged[name]
+
+    def raster(self, name: str, title: str, style: Style | None = None) -> Path:
+        """Where to write a wanted GeoTIFF. Layers declared earlier lie higher on the map."""
+        self._layers[name] = title, style
+        return self.file(name)
+
+    def folder(self, name: str, file_names: Iterable[str] = ()) -> Path:
+        """Where to write a wanted folder's files. Name any that could be an input."""
+        for file_name in file_names:
+            self.require_not_input(Path(self._destinations[name]) / file_name)
+        return self.file(name)
+
+    def destination(self, name: str) -> Path:
+        """Where a wanted file or folder will be once the run has ended."""
+        self.results[name] = self._destinations[name]
+        return Path(self._destinations[name])
+
+    def table(
+        self,
+        name: str,
+        table: Table,
+        title: str,
+        geometries: Sequence[bytes] | None = None,
+        crs: str = "",
+        style: Style | None = None,
+    ) -> None:
+        """Write a table if it is wanted; with `geometries` (WKB, of one type), as a map layer."""
+        if self.wants(name):
+            fields, kind, features = table_features(table, geometries)
+            reference = QgsCoordinateReferenceSystem(crs)
+            self.features(name, features, fields, kind, reference, title, style)
+
+    def features(
+        self,
+        name: str,
+        features: Iterable[QgsFeature],
+        fields: QgsFields,
+        kind: Qgis.WkbType,
+        crs: QgsCoordinateReferenceSystem,
+        title: str,
+        style: Style | None = None,
+    ) -> None:
+        """Write features if they are wanted. Those for a database are drawn as the run ends."""
+        if not self.wants(name):
+            return
+        self._layers[name] = title, style
+        destination = self._destinations[name]
+
+        def write() -> None:
+            target = str(self._staged.get(name, destination))
+            written = write_features(self._job, name, target, features, fields, kind, crs)
+            self.results[name] = destination if name in self._staged else written
+
+        if name in self._staged or destination.startswith("memory:"):
+            write()
+        else:
+            self._database_writes.append(write)
+
+    def require_not_input(self, destination: Path | str) -> None:
+        location = location_of(str(destination))
+        if any(location.overlaps(used) for used in self._inputs):
+            raise InputError(
+                f"The output '{destination}' is also an input, and would overwrite it. Choose "
+                "another name."
+            )
+
+    def _resolve(self, definition: Any) -> str:
+        name, value = definition.name(), self._job.raw(definition.name())
+        if isinstance(value, QgsProcessingOutputLayerDefinition):
+            value = value.sink.valueAsString(self._job.context.expressionContext())[0]
+        elif not self._job.given(name):
+            return ""
+        if value != QgsProcessing.TEMPORARY_OUTPUT:
+            return _with_extension(str(value), definition) if value else ""
+        if definition.type() == "sink":
+            return "memory:"
+        return definition.generateTemporaryDestination(self._job.context)
+
+    def _reserve(self, definition: Any, destination: str) -> None:
+        name, kind = definition.name(), definition.type()
+        location = location_of(destination)
+        if not destination.startswith("memory:"):
+            self.require_not_input(destination)
+            if any(location.overlaps(location_of(each)) for each in self._destinations.values()):
+                raise InputError(f"Two outputs are both '{destination}'. Give each its own name.")
+        self._destinations[name] = destination
+        if kind == "rasterDestination" and Path(destination).suffix.lower() not in {
+            ".tif",
+            ".tiff",
+        }:
+            raise InputError(f"Maps are GeoTIFFs, so '{destination}' must end in .tif.")
+        if kind == "sink" and not location.is_plain_file:
+            return
+        if kind != "folderDestination" and Path(destination).is_dir():
+            raise InputError(f"The output '{destination}' is a folder. Give a file's name.")
+        stage = self._staging.folder if kind == "folderDestination" else self._staging.file
+        try:
+            self._staged[name] = stage(destination)
+        except OSError as error:
+            raise InputError(
+                f"The output '{destination}' cannot be written ({error.strerror}). Choose a "
+                "folder that you can write to."
+            ) from error
+
+
+def _with_extension(destination: str, definition: Any) -> str:
+    is_file = definition.type() != "folderDestination" and location_of(destination).is_plain_file
+    if is_file and not Path(destination).suffix:
+        return f"{destination}.{definition.defaultFileExtension()}"
+    return destination

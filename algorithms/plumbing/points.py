@@ -1,0 +1,117 @@
+"""Point parameters as the core's records, with species kept apart."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+
+import numpy as np
+from qgis.core import NULL, Qgis, QgsFeatureRequest, QgsProcessingFeatureSource, QgsWkbTypes
+
+from ...core.errors import InputError
+from ...core.raster.presences import Points
+from ...core.species import find_species_column, species_name
+from .job import Job
+from .parameters import OCCURRENCES, SPECIES, SPECIES_FIELD
+from .rasters import crs_text
+
+ALL_SPECIES = "*"
+_FEATURES_BETWEEN_CHECKS = 10_000
+
+
+def point_source(job: Job, name: str = OCCURRENCES) -> QgsProcessingFeatureSource:
+    """A source that is known to hold points."""
+    source = job.read("Source", name)
+    if source is None:
+        raise InputError(f"The points given as {name} cannot be opened. Check their file.")
+    kind = QgsWkbTypes.geometryType(source.wkbType())
+    if kind == Qgis.GeometryType.Null:
+        raise InputError(
+            f"'{source.sourceName()}' is a table without geometry. Make points from it with "
+            "Import Occurrences."
+        )
+    if kind not in {Qgis.GeometryType.Point, Qgis.GeometryType.Unknown}:
+        raise InputError(
+            f"'{source.sourceName()}' holds lines or polygons. Give points, such as its centroids."
+        )
+    return source
+
+
+def species_field_of(job: Job, source: QgsProcessingFeatureSource, required: bool = True) -> str:
+    """SPECIES_FIELD, else a field with one of the usual names, else "".
+
+    Only the main occurrences are `required` to have the field that the user named.
+    """
+    chosen, fields = job.text(SPECIES_FIELD), source.fields()
+    if chosen and fields.lookupField(chosen) >= 0:
+        return fields.at(fields.lookupField(chosen)).name()
+    if chosen and required:
+        raise InputError(
+            f"'{source.sourceName()}' has no field '{chosen}'. Choose one of: "
+            f"{', '.join(fields.names())}."
+        )
+    return find_species_column(fields.names()) or ""
+
+
+def read_species(job: Job, name: str = OCCURRENCES, pooled: bool = False) -> dict[str, Points]:
+    """Each species' records, by name. Records that name no species are under ""."""
+    source = point_source(job, name)
+    field = "" if pooled else species_field_of(job, source, required=name == OCCURRENCES)
+    request = QgsFeatureRequest().setSubsetOfAttributes([field] * bool(field), source.fields())
+    unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
+    coordinates: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    unplaced: Counter[str] = Counter()
+    for number, feature in enumerate(source.getFeatures(request, unchecked)):
+        if number % _FEATURES_BETWEEN_CHECKS == 0:
+            job.progress.check()
+        label = feature[field] if field else None
+        species = "" if label is None or label == NULL else species_name(label)
+        geometry = feature.geometry()
+        vertices = geometry.vertices() if geometry.type() == Qgis.GeometryType.Point else ()
+        found = [(each.x(), each.y()) for each in vertices if math.isfinite(each.x() + each.y())]
+        coordinates[species] += found
+        unplaced[species] += not found
+    if not coordinates:
+        raise InputError(
+            f"'{source.sourceName()}' has no features. Check its filter and selection."
+        )
+    crs, layer = crs_text(source.sourceCrs()), source.sourceName()
+    if not crs:
+        job.progress.warn(f"'{layer}' has no CRS, and is taken to have that of the layers.")
+    return {
+        species: Points(
+            f"{layer} ({species})" if species and len(coordinates) > 1 else layer,
+            x=np.array([x for x, _ in coordinates[species]]),
+            y=np.array([y for _, y in coordinates[species]]),
+            crs=crs,
+            dropped={"without a location": unplaced[species]} if unplaced[species] else {},
+        )
+        for species in sorted(coordinates)
+    }
+
+
+def read_one_species(job: Job, name: str = OCCURRENCES, expected: str = "") -> tuple[str, Points]:
+    """The name and records of the species that SPECIES picks, or of the only one.
+
+    For a second layer, such as test points, `expected` is the species of the first.
+    """
+    wanted = species_name(job.text(SPECIES)) or expected
+    by_species = read_species(job, name, pooled=wanted == ALL_SPECIES)
+    named = [species for species in by_species if species]
+    if not named and (wanted in {"", ALL_SPECIES} or name != OCCURRENCES):
+        return "", by_species[""]
+    matches = [species for species in named if species == wanted or not wanted]
+    matches = matches or [species for species in named if species.casefold() == wanted.casefold()]
+    if len(matches) != 1:
+        listing = ", ".join(named[:8]) + ", …" * (len(named) > 8) or "no species names"
+        cause = f"no species '{wanted}'" if wanted else f"{len(named)} species"
+        raise InputError(
+            f"'{point_source(job, name).sourceName()}' holds {cause} ({listing}). Type one "
+            "species' name under Species, or * to pool all the records."
+        )
+    points = by_species.pop(matches[0])
+    dropped: Counter[str] = Counter(points.dropped)
+    for species, others in by_species.items():
+        reason = "of other species" if species else "without a species name"
+        dropped[reason] += len(others.x) + sum(others.dropped.values())
+    return matches[0], Points(points.name, points.x, points.y, points.crs, dropped)

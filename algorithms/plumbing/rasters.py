@@ -1,0 +1,180 @@
+"""Raster and polygon parameters as the core's landscape and area."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from osgeo import gdal
+from qgis.core import (
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsCoordinateTransform,
+    QgsCsException,
+    QgsFeatureRequest,
+    QgsGeometry,
+    QgsProcessingUtils,
+    QgsRasterLayer,
+    QgsRasterRange,
+)
+
+from ...core.errors import InputError
+from ...core.raster.area import Area
+from ...core.raster.gdal_errors import gdal_errors
+from ...core.raster.landscape import Landscape
+from ...core.raster.source import Band, LayerSource
+from .job import Job
+from .parameters import CATEGORICAL_LAYERS, LAYERS, MASK
+
+_POINTS_PER_OUTLINE = 2_000
+
+
+def crs_text(crs: QgsCoordinateReferenceSystem) -> str:
+    """A CRS as the core holds it."""
+    return crs.toWkt(Qgis.CrsWktVariant.PreferredGdal) if crs.isValid() else ""
+
+
+def read_landscape(job: Job, points_crs: str = "") -> Landscape:
+    """LAYERS and CATEGORICAL_LAYERS. A layer in both lists is one categorical variable."""
+    categorical = read_layers(job, CATEGORICAL_LAYERS, categorical=True)
+    classed = {source.path for source in categorical}
+    continuous = [source for source in read_layers(job, LAYERS) if source.path not in classed]
+    landscape = Landscape(continuous + categorical, points_crs, job.progress)
+    names = [each.name + " (categorical)" * each.categorical for each in landscape.variables]
+    job.note("Variables", ", ".join(names))
+    job.facts["Grid"] = landscape.grid.describe()
+    return landscape
+
+
+def read_layers(job: Job, name: str, categorical: bool = False) -> list[LayerSource]:
+    if not job.given(name):
+        return []
+    layers, given = job.read("LayerList", name), job.raw(name)
+    # QGIS leaves out, without a word, whatever it cannot open.
+    for each in given if isinstance(given, list) else []:
+        if isinstance(each, str) and not QgsProcessingUtils.mapLayerFromString(each, job.context):
+            raise InputError(f"The layer '{each}' cannot be opened. Check its file.")
+    return [_source_of(job, layer, categorical) for layer in layers]
+
+
+def read_raster(job: Job, name: str, categorical: bool = False) -> LayerSource | None:
+    """A single raster parameter, or None if it is not given."""
+    if not job.given(name):
+        return None
+    layer = job.read("RasterLayer", name)
+    if layer is None:
+        raise InputError(f"The layer '{job.raw(name)}' cannot be opened. Check its file.")
+    return _source_of(job, layer, categorical)
+
+
+def _source_of(job: Job, layer: QgsRasterLayer, categorical: bool) -> LayerSource:
+    if layer.providerType() != "gdal" or not layer.isValid():
+        raise InputError(
+            f"The layer '{layer.name()}' is not a raster file that can be read. Repair its source, "
+            "or export it as a GeoTIFF."
+        )
+    provider, bands = layer.dataProvider(), range(1, layer.bandCount() + 1)
+    return LayerSource(
+        layer.source(),
+        _name_of(job, layer),
+        categorical,
+        crs_text(layer.crs()),
+        {
+            band: [_limits(span) for span in spans]
+            for band in bands
+            if (spans := provider.userNoDataValues(band))
+        },
+        frozenset(
+            band
+            for band in bands
+            if provider.sourceHasNoDataValue(band) and not provider.useSourceNoDataValue(band)
+        ),
+    )
+
+
+def _name_of(job: Job, layer: QgsRasterLayer) -> str:
+    """Given a path, QGIS cuts the name at its first dot: all of WorldClim would be "wc2"."""
+    opened_here = job.context.temporaryLayerStore().mapLayer(layer.id()) is not None
+    if opened_here and layer.name() == Path(layer.source()).name.partition(".")[0]:
+        return LayerSource.from_path(layer.source()).name
+    return layer.name()
+
+
+def _limits(span: QgsRasterRange) -> tuple[float, float]:
+    """QGIS writes an open end as NaN."""
+    lowest, highest = span.min(), span.max()
+    return -math.inf if math.isnan(lowest) else lowest, math.inf if math.isnan(highest) else highest
+
+
+def layers_of(job: Job, landscape: Landscape, names: Sequence[str]) -> list[str]:
+    """The named variables as a list that the next algorithm's LAYERS reads under those names."""
+    return [_reference_to(job, band) for band in landscape.select(names).bands]
+
+
+def _reference_to(job: Job, band: Band) -> str:
+    """A path where that says it all, and otherwise a layer that carries the name and settings."""
+    source, name = band.raster.source, band.variable.name
+    path = source.path if name == source.name else _single_band_file(job, band)
+    layer = QgsRasterLayer(path, name, "gdal", _options_without_style())
+    spans = source.extra_nodata.get(band.number, ())
+    ignores_nodata = band.number in source.bands_ignoring_nodata
+    same_crs = crs_text(layer.crs()) == source.crs
+    if Path(path).stem == name and same_crs and not (spans or ignores_nodata):
+        return path
+    layer.setCrs(QgsCoordinateReferenceSystem(source.crs))
+    layer.dataProvider().setUserNoDataValue(1, [QgsRasterRange(*span) for span in spans])
+    layer.dataProvider().setUseSourceNoDataValue(1, not ignores_nodata)
+    job.context.temporaryLayerStore().addMapLayer(layer)
+    return layer.id()
+
+
+def _options_without_style() -> QgsRasterLayer.LayerOptions:
+    options = QgsRasterLayer.LayerOptions(loadDefaultStyle=False)
+    options.skipCrsValidation = True
+    return options
+
+
+def _single_band_file(job: Job, band: Band) -> str:
+    stem = re.sub(r"[^\w .-]", "_", band.variable.name)[:100]
+    path = QgsProcessingUtils.generateTempFilename(f"{stem}.vrt", job.context)
+    with gdal_errors(f"The variable '{band.variable.name}' cannot be set apart", "Check its file."):
+        gdal.Translate(path, band.raster.source.path, format="VRT", bandList=[band.number]).Close()
+    return path
+
+
+def read_mask(job: Job, landscape: Landscape) -> Area | None:
+    """MASK's polygons in the landscape's CRS, or None if it is not given."""
+    if not job.given(MASK):
+        return None
+    source = job.read("Source", MASK)
+    if source is None:
+        raise InputError("The mask cannot be opened. Check its file.")
+    name, target = source.sourceName(), QgsCoordinateReferenceSystem(landscape.grid.crs)
+    to_grid = QgsCoordinateTransform(source.sourceCrs(), target, job.context.transformContext())
+    unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
+    polygons = []
+    for feature in source.getFeatures(QgsFeatureRequest().setNoAttributes(), unchecked):
+        job.progress.check()
+        if feature.geometry().type() == Qgis.GeometryType.Polygon:
+            polygons.append(_moved(feature.geometry(), to_grid, name))
+    if not polygons:
+        raise InputError(f"The mask '{name}' holds no polygon. Choose a polygon layer, or none.")
+    job.note("Calibration area", name)
+    return Area(name, polygons)
+
+
+def _moved(polygon: QgsGeometry, to_grid: QgsCoordinateTransform, name: str) -> bytes:
+    polygon.convertToStraightSegment()
+    if not to_grid.isShortCircuited() and polygon.length() > 0:
+        # A straight edge in one CRS is a curve in another.
+        polygon = polygon.densifyByDistance(polygon.length() / _POINTS_PER_OUTLINE)
+        try:
+            polygon.transform(to_grid)
+        except QgsCsException as error:
+            raise InputError(
+                f"The mask '{name}' reaches beyond what the layers' CRS can show. Check its CRS, "
+                "or clip it to the layers."
+            ) from error
+    return bytes(polygon.asWkb())

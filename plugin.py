@@ -1,0 +1,27 @@
+"""What QGIS loads: the provider and, on the desktop, the menu and toolbar."""
+
+from typing import Any
+
+from qgis.core import QgsApplication
+
+from .algorithms.provider import NicheKitProvider
+
+
+class NicheKitPlugin:
+    def __init__(self, iface: Any) -> None:
+        self._iface = iface
+        self._provider: NicheKitProvider | None = None
+
+    def initProcessing(self) -> None:
+        """Called alone by `qgis_process`, which has no `iface`."""
+        if self._provider is None:
+            self._provider = NicheKitProvider()
+            QgsApplication.processingRegistry().addProvider(self._provider)
+
+    def initGui(self) -> None:
+        self.initProcessing()
+
+    def unload(self) -> None:
+        if self._provider is not None:
+            QgsApplication.processingRegistry().removeProvider(self._provider)
+            self._provider = None
