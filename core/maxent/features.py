@@ -17,7 +17,7 @@ from .terms import HINGE, LINEAR, PRODUCT, QUADRATIC, Term
 KNOTS = 50
 SEGMENTS = KNOTS - 1
 # Cells handled together, so that intermediate arrays stay in the processor's cache.
-CHUNK = 8_192
+CHUNK = 16_384
 
 _knots = np.linspace(0, 1, KNOTS)
 # Ramps from the minimum up to each knot, then from each inner knot up to the maximum.

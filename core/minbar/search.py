@@ -40,15 +40,19 @@ def search_buffers(
     work = np.cumsum([0, *(cell_counts + cell_counts[-1] / 3)])
     marks = _READING_SHARE + (1 - _READING_SHARE) * work / work[-1]
     buffers: list[Buffer] = []
-    stopped = ""
+    stopped, warnings = "", list[str]()
+    # Dozens of models would bury the log under the same few remarks.
+    for_learner = replace(progress, log=SILENT.log, warn=warnings.append)
     for index, box in enumerate(layout.boxes):
         sizes = float(layout.radii_km[index]), int(layout.counts[index]), int(cell_counts[index])
-        stretch = progress.part(marks[index], marks[index + 1])
+        stretch = for_learner.part(marks[index], marks[index + 1])
         buffers.append(_model(Buffer(index + 1, *sizes, box), trials, stretch))
         progress.log(f"{species}, {_describe(buffers[-1])}")
         if stopped := stopping_rule([buffer for buffer in buffers if buffer.trials], settings):
             progress.log(f"{species}: stopped, as {stopped}.")
             break
+    if warnings:
+        progress.warn(f"{species}: warnings from the models: {len(warnings)}. First: {warnings[0]}")
     search = Search(species, layout.centre, landscape.grid, tuple(buffers), stopped)
     if not search.modelled:
         widest = buffers[int(layout.counts.argmax())]
@@ -95,17 +99,11 @@ def _model(buffer: Buffer, trials: Trials, progress: Progress) -> Buffer:
         stretch = progress.part(replicate / count, (replicate + 1) / count)
         stretch.update(0)
         try:
-            done.append(trials.run(index, replicate, _warning_about(buffer, replicate, stretch)))
+            done.append(trials.run(index, replicate, stretch))
         except InputError as error:
             # The mean of the replicates that happened to work would flatter the buffer.
             return replace(buffer, skipped=f"Replicate {replicate + 1} failed. {error}")
     return replace(buffer, trials=tuple(done))
-
-
-def _warning_about(buffer: Buffer, replicate: int, progress: Progress) -> Progress:
-    """For the learner: its running commentary is dropped, and its warnings say where they arose."""
-    where = f"Buffer {buffer.number}, replicate {replicate + 1}"
-    return replace(progress, log=SILENT.log, warn=lambda text: progress.warn(f"{where}: {text}"))
 
 
 def _describe(buffer: Buffer) -> str:

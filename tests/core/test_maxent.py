@@ -75,7 +75,7 @@ def plain_penalties(kinds, matrix, m):
 @given(
     seed=st.integers(0, 10**6),
     m=st.integers(5, 150),
-    cells=st.sampled_from([200, 1500, 8500]),
+    cells=st.sampled_from([200, 1500, 17_000]),
     classes=st.sampled_from(["l", "lq", "lqp", "h", "lqh", "lqph", "lqpht", "t", "q"]),
     multiplier=st.sampled_from([0.3, 1, 2]),
 )
@@ -264,8 +264,8 @@ def test_a_saved_model_is_restored_exactly():
 
 def test_prediction_takes_any_block():
     presences, background = species()
-    model, block = fit(presences, background), np.tile(background.astype(np.float32), (7, 1))
-    expected = np.tile(model.predict(background), 7)
+    model, block = fit(presences, background), np.tile(background.astype(np.float32), (12, 1))
+    expected = np.tile(model.predict(background), 12)
     assert model.predict(np.asfortranarray(block)) == pytest.approx(expected, abs=1e-5)
     assert model.predict(block[:0]).shape == (0,)
     with pytest.raises(InputError, match="3 variables"):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from osgeo import gdal, ogr
+from osgeo import ogr
 
 from nichekit.core.boyce import boyce_index
 from nichekit.core.errors import Cancelled, InputError
@@ -20,26 +20,25 @@ from nichekit.core.minbar.trend import loess
 from nichekit.core.minbar.trial import hold_out
 from nichekit.core.progress import Progress
 from nichekit.core.raster.crs import WGS84, spatial_reference, transform
+from nichekit.core.raster.grid import Grid
 from nichekit.core.raster.landscape import Landscape
 from nichekit.core.raster.presences import Points
 from nichekit.core.raster.survey import survey
+from nichekit.core.raster.writer import write_raster
 from nichekit.core.roc import auc
 
 LEARNER = MaxEnt(importance=False)
 WIDTH, HEIGHT = 180, 60
-GLOBE = (-180, 2, 0, 60, 0, -2)
+GLOBE = (-180, 60, 2)
 
 
-def make_landscape(folder, geotransform=GLOBE, crs=WGS84):
+def make_landscape(folder, place=GLOBE, crs=WGS84):
     """Two variables: noise that the species cares about, and each cell's own number."""
-    path = str(folder / "layers.tif")
-    raster = gdal.GetDriverByName("GTiff").Create(path, WIDTH, HEIGHT, 2, gdal.GDT_Float64)
-    raster.SetGeoTransform(geotransform)
-    raster.SetSpatialRef(spatial_reference(crs))
-    raster.GetRasterBand(1).WriteArray(quality())
-    raster.GetRasterBand(2).WriteArray(np.arange(WIDTH * HEIGHT).reshape(HEIGHT, WIDTH))
-    raster.Close()
-    return Landscape([path])
+    west, north, size = place
+    grid = Grid(west, north, size, size, WIDTH, HEIGHT, spatial_reference(crs).ExportToWkt())
+    write_raster(folder / "quality.tif", grid, quality())
+    write_raster(folder / "number.tif", grid, np.arange(1.0 * grid.size).reshape(HEIGHT, WIDTH))
+    return Landscape([folder / "quality.tif", folder / "number.tif"])
 
 
 def quality():
@@ -224,15 +223,15 @@ def test_a_search_can_be_cancelled(landscape):
 
 
 @pytest.mark.parametrize(
-    ("geotransform", "crs"),
+    ("place", "crs"),
     [
         (GLOBE, WGS84),
-        ((-20037508.34, 222638.98, 0, 6679169.4, 0, -222638.98), "EPSG:3857"),
-        ((-17367530.45, 192972.56, 0, 5789176.8, 0, -192972.56), "EPSG:6933"),
+        ((-20037508.34, 6679169.4, 222638.98), "EPSG:3857"),
+        ((-17367530.45, 5789176.8, 192972.56), "EPSG:6933"),
     ],
 )
-def test_a_range_across_the_antimeridian_keeps_a_small_area(tmp_path, geotransform, crs):
-    world = make_landscape(tmp_path, geotransform, crs)
+def test_a_range_across_the_antimeridian_keeps_a_small_area(tmp_path, place, crs):
+    world = make_landscape(tmp_path, place, crs)
     points = records(world, column=0)
     found = search(world, points, replicates=1)
     assert abs(found.centre[0]) > 175
@@ -241,11 +240,11 @@ def test_a_range_across_the_antimeridian_keeps_a_small_area(tmp_path, geotransfo
     for buffer in found.buffers:
         area = ogr.CreateGeometryFromWkb(box_outline(buffer.box, world.grid))
         assert area.GetGeometryCount() == 2
-        assert area.Area() / geotransform[1] ** 2 == pytest.approx(buffer.cell_count)
+        assert area.Area() / place[2] ** 2 == pytest.approx(buffer.cell_count)
 
 
 def test_projected_layers_get_geodesic_radii(tmp_path):
-    alps = make_landscape(tmp_path, (4e6, 1000, 0, 2.6e6, 0, -1000), "EPSG:3035")
+    alps = make_landscape(tmp_path, (4e6, 2.6e6, 1000), "EPSG:3035")
     points = records(alps)
     found = search(alps, points, replicates=1, centre=(7, 46))
     farthest = distance_km(7, 46, *transform(points.x, points.y, points.crs, WGS84)).max()

@@ -1,0 +1,209 @@
+"""MinBAR Buffer Search."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsProcessingOutputNumber,
+    QgsProcessingParameterPoint,
+)
+
+from ..core.errors import InputError
+from ..core.garp import Garp
+from ..core.minbar import MinBar, Search, search_buffers
+from ..core.minbar.files import r_files, write_csv
+from ..core.minbar.polygons import box_outline, circle
+from ..core.minbar.settings import LIMITS
+from ..core.minbar.tables import best_table, buffer_table
+from ..core.raster.crs import WGS84
+from ..core.raster.presences import Points
+from ..core.raster.survey import survey
+from ..core.sample import Learner
+from ..ui import styles
+from ..ui.charts.minbar import minbar_findings
+from ..ui.charts.theme import BLUE, GREEN, GREY, ORANGE, VERMILION
+from ..ui.findings import Findings
+from .plumbing import parameters as define
+from .plumbing.base import Algorithm, Group
+from .plumbing.job import Job
+from .plumbing.maxent import maxent_parameters, read_maxent
+from .plumbing.parameters import OUTPUT, POLYGONS, SPECIES
+from .plumbing.points import read_one_species, read_species
+from .plumbing.rasters import read_landscape
+
+LEARNER = "LEARNER"
+LEARNERS = ("MaxEnt", "GARP")
+RUN_COUNT = "RUN_COUNT"
+CENTRE = "CENTRE"
+BEST_AREA = "BEST_AREA"
+BEST_BUFFER = "BEST_BUFFER"
+BEST_RADIUS_KM = "BEST_RADIUS_KM"
+OUTPUT_FOLDER = "OUTPUT_FOLDER"
+
+# Each setting of `MinBar` is the parameter of that name in capitals.
+_LABELS = {
+    "buffer_count": "Buffers",
+    "replicates": "Replicates per buffer",
+    "bi_part": "Stop when the partial Boyce index reaches",
+    "bi_tot": "Stop when the total Boyce index reaches",
+    "sd_bi_part": "Stop when the partial index's SD over four buffers falls to",
+    "sd_bi_tot": "Stop when the total index's SD over four buffers falls to",
+    "training_percent": "Presences for training (%)",
+    "background_percent": "Background (% of the calibration area's cells)",
+    "margin_percent": "Margin around the presences (% of their extent)",
+}
+_WHOLE_NUMBERS = {"buffer_count", "replicates", "training_percent"}
+_LEGEND = (
+    ("best", VERMILION, 0.9, "Best"),
+    ("second best", ORANGE, 0.6, "Second best"),
+    ("modelled", BLUE, 0.3, "Other buffers"),
+    ("skipped", GREY, 0.2, "Skipped"),
+)
+_SURVEY_SHARE = 0.03
+
+
+class MinBarBufferSearch(Algorithm):
+    ID = "minbar"
+    TITLE = "MinBAR Buffer Search"
+    GROUP = Group.MODELS
+    HELP = """
+    <p>Finds how large an area a model needs. It draws circles around the centre of the species'
+    records, each holding an equal share more of them, fits models to each, and ranks them by
+    how well they predict records that were held back. Several species are searched one by
+    one.</p>
+    <h3>Settings</h3>
+    <p>Ten <b>buffers</b> and three <b>replicates</b> are the paper's. More replicates tell close
+    buffers apart. A buffer with fewer than eight occupied cells is skipped. Give the
+    <b>learner</b> and its settings that the final model will have; GARP takes much longer.</p>
+    <p>The four <b>stopping rules</b> save time on wide ranges, and the first one met ends the
+    search. Use the partial index to describe a niche and the total index to transfer a model.
+    For the SD rules the paper suggests 0.006. Give a <b>centre</b> if the mean of the records
+    falls between separate populations.</p>
+    <h3>Reading the result</h3>
+    <p>The Boyce index runs from −1 to 1, and 0 is chance. <i>bi_part</i> judges a model in its own
+    area, <i>bi_tot</i> across the species' whole extent. The best buffer has the lowest sum of
+    their ranks. Where <i>p_vs_best</i> is above 0.05, another seed could prefer that buffer.</p>
+    <p>The <b>best calibration area</b> is the rectangle in which the best buffer's models were
+    fitted: its records' extent plus 5 %. Give it as the mask of Run MaxEnt or Run GARP
+    Experiment.</p>
+    <p>Rotllan-Puig and Traveset (2019), Determining the Minimal Background Area for Species
+    Distribution Models: MinBAR Package. bioRxiv, doi:10.1101/571182.</p>
+    """
+
+    def declare(self) -> list:
+        settings = [_setting(name, label) for name, label in _LABELS.items()]
+        centre = define.tr("Centre (if empty, the mean of the records)")
+        runs = define.integer(RUN_COUNT, "GARP runs per model", Garp.run_count, 1, 10_000)
+        return [
+            define.points(),
+            define.species_field(),
+            define.text(SPECIES, "Species to search (if empty, each in turn; * pools them)"),
+            define.layers(),
+            define.categorical_layers(),
+            *settings[:2],
+            define.choice(LEARNER, "Learner", LEARNERS),
+            *settings[2:6],
+            QgsProcessingParameterPoint(CENTRE, centre, optional=True),
+            define.seed(),
+            *define.advanced(*settings[6:], *maxent_parameters(), runs),
+            define.threads(),
+            define.vector_output(OUTPUT, "Buffers", POLYGONS),
+            define.vector_output(BEST_AREA, "Best calibration area", POLYGONS, by_default=True),
+            define.vector_output(BEST_BUFFER, "Best buffer, as a circle", POLYGONS),
+            define.folder_output(OUTPUT_FOLDER, "Folder for MinBAR's CSV files"),
+            define.report_output(),
+            QgsProcessingOutputNumber(BEST_RADIUS_KM, define.tr("Best radius (km)")),
+        ]
+
+    def execute(self, job: Job) -> Findings:
+        searches = _search_each(job, _read_records(job), _read_learner(job), _read_settings(job))
+        _write_outputs(job, searches)
+        findings = minbar_findings(searches)
+        for label, verdict in findings.facts.items():
+            job.progress.log(f"{label}: {verdict}")
+        return findings
+
+
+def _setting(name: str, label: str) -> define.Parameter:
+    declare = define.integer if name in _WHOLE_NUMBERS else define.number
+    return declare(name.upper(), label, getattr(MinBar, name), *LIMITS[name])
+
+
+def _read_settings(job: Job) -> MinBar:
+    numbers: dict[str, Any] = {
+        name: (job.integer if name in _WHOLE_NUMBERS else job.number)(name.upper())
+        for name in _LABELS
+        if job.given(name.upper())
+    }
+    centre = None
+    if job.given(CENTRE):
+        degrees = QgsCoordinateReferenceSystem(WGS84)
+        point = job.algorithm.parameterAsPoint(job.parameters, CENTRE, job.context, degrees)
+        centre = point.x(), point.y()
+    return MinBar(**numbers, centre=centre)
+
+
+def _read_learner(job: Job) -> Learner:
+    if LEARNERS[job.choice(LEARNER)] == "GARP":
+        return Garp(run_count=job.integer(RUN_COUNT))
+    return replace(read_maxent(job), importance=False)
+
+
+def _read_records(job: Job) -> dict[str, Points]:
+    """By species. Records that name none go by their layer's name."""
+    by_species = dict([read_one_species(job)]) if job.text(SPECIES) else read_species(job)
+    if len(by_species) > 1 and (unnamed := by_species.pop("", None)):
+        count = len(unnamed.x) + sum(unnamed.dropped.values())
+        job.progress.warn(f"Records without a species name are left out: {count:,}.")
+    return {name or points.name: points for name, points in by_species.items()}
+
+
+def _search_each(
+    job: Job, records: dict[str, Points], learner: Learner, settings: MinBar
+) -> list[Search]:
+    """Among several species, one that cannot be searched is reported and the rest go on."""
+    points = list(records.values())
+    landscape = read_landscape(job, points[0].crs)
+    located = survey(landscape, points, 1, job.seed, progress=job.progress.part(0, _SURVEY_SHARE))
+    searching, searches, failures = job.progress.part(_SURVEY_SHARE, 1), [], []
+    for number, (species, presences) in enumerate(zip(records, located.presences, strict=True)):
+        job.note(f"Presences of {species}", presences.describe())
+        stretch = searching.part(number / len(records), (number + 1) / len(records))
+        try:
+            search = search_buffers(
+                species, presences, landscape, learner, settings, job.seed, stretch, job.threads
+            )
+        except InputError as error:
+            failures.append(str(error))
+            if len(records) > 1:
+                job.progress.warn(f"'{species}' is left out. {error}")
+        else:
+            searches.append(search)
+    if not searches:
+        raise InputError("No species could be searched. " * (len(records) > 1) + failures[0])
+    return searches
+
+
+def _write_outputs(job: Job, searches: list[Search]) -> None:
+    outputs, best = job.outputs, best_table(searches)
+    of = f": {searches[0].species}" if len(searches) == 1 else ""
+    circles = [
+        circle(each.centre, buffer.radius_km) for each in searches for buffer in each.buffers
+    ]
+    style = styles.by_field("status", _LEGEND)
+    outputs.table(OUTPUT, buffer_table(searches), f"Buffers{of}", circles, WGS84, style)
+    boxes = [box_outline(search.best.box, search.grid) for search in searches]
+    style = styles.single(GREEN, 0.7)
+    outputs.table(BEST_AREA, best, f"Best calibration area{of}", boxes, searches[0].grid.crs, style)
+    circles = [circle(search.centre, search.best.radius_km) for search in searches]
+    style = styles.single(VERMILION, 0.9)
+    outputs.table(BEST_BUFFER, best, f"Best buffer{of}", circles, WGS84, style)
+    outputs.results[BEST_RADIUS_KM] = max(best["radius_km"])
+    if outputs.wants(OUTPUT_FOLDER):
+        files = r_files(searches)
+        folder = outputs.folder(OUTPUT_FOLDER, files)
+        for name, table in files.items():
+            write_csv(folder / name, table)
