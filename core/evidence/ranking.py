@@ -13,6 +13,7 @@ from ..table import Table
 from .cells import Cells, midranks
 from .search import Candidate, Search
 
+DEFAULT_BACKGROUND_SIZE = 10_000
 DEFAULT_CUTOFF = 0.5
 DEFAULT_COLLINEARITY = 0.8
 
@@ -46,6 +47,11 @@ class EvidenceRanking:
         """Whether each variable leads a group whose weight reaches the cutoff."""
         leads = self.leaders == np.arange(len(self.variables))
         return leads & (self.group_weights >= self.cutoff) & (self.log_odds > -np.inf)
+
+    @property
+    def selected_variables(self) -> list[Variable]:
+        """Best first."""
+        return [self.variables[each] for each in self.order[self.selected[self.order]]]
 
     @property
     def groups(self) -> list[list[str]]:

@@ -12,13 +12,14 @@ from .cells import Cells
 from .shapes import Shapes, Subset
 
 # Log evidence that each variable must bring, beyond the cost of its parameters.
-COST_PER_VARIABLE = 1.0
+COST_PER_VARIABLE = 1.5
 # Subsets of each size that the quick screen passes on to be fitted first.
 SEEDS = {1: 3, 2: 6, 3: 10}
-# Variables from which triples and pairs are screened, if there are more.
+# Variables from which triples are screened, if there are more.
 MOST_SCREENED = 60
 # Additions and swaps tried for a model, in the screen's order.
 QUICK_ADDITIONS = 3
+ADDITIONS = 10
 SWAPS = 10
 # Rivals of the best model are explored too: this many, within this much log evidence of it.
 RIVALS = 6
@@ -72,15 +73,25 @@ class Search:
         self._shapes = Shapes(cells, cost=max(log(log(cells.presences)), 1))
         self._screen = Screen(cells)
         self._variables, self._progress = variables, progress
+        self._explored = {NOTHING}
         self.evidence = {NOTHING: 0.0}
 
     def run(self) -> dict[Candidate, float]:
-        self._fit(Candidate("ellipsoid", subset) for subset in self._seeds())
+        self.fit(Candidate("ellipsoid", subset) for subset in self._seeds())
+        # The screen sees only means and spreads, and so would miss a response with two humps.
+        self.fit(Candidate("curves", subset) for subset in self._additions(()))
         for done, shape in enumerate(self._shapes.by_name):
             self._progress.update(0.1 + 0.1 * done)
             leaders = [each.subset for each in self._leaders() if each.subset][:3]
-            self._climb(self._fit(Candidate(shape, subset) for subset in leaders))
-        self._explore()
+            self._climb(self.fit(Candidate(shape, subset) for subset in leaders))
+        while True:
+            self._explore()
+            # Every variable gets its chance beside the best model, whatever the screen says.
+            best = self._leaders()[0]
+            shape = "bells" if best == NOTHING else best.shape
+            self.fit(Candidate(shape, subset) for subset in self._additions(best.subset))
+            if best == self._leaders()[0]:
+                break
         self._progress.update(1)
         return self.evidence
 
@@ -100,40 +111,33 @@ class Search:
         """Add the most promising variables for as long as that helps."""
         while not self._is_hopeless(model):
             additions = self._screen.best(self._additions(model.subset), QUICK_ADDITIONS)
-            best = self._fit([model, *(Candidate(model.shape, subset) for subset in additions)])
+            best = self.fit([model, *(Candidate(model.shape, subset) for subset in additions)])
             if best == model:
                 return
             model = best
 
     def _explore(self) -> None:
-        """Fit all neighbours of the best model, until it stays the best; then of its rivals."""
-        explored: set[Candidate] = set()
-        rivals = 0
+        """Fit the neighbours of the best model, until it stays the best; then of its rivals."""
         while True:
-            leaders = self._leaders()
-            model = next((each for each in leaders if each not in explored), None)
-            if model is None:
+            leaders = self._leaders()[: 1 + RIVALS]
+            lowest = self.evidence[leaders[0]] - RIVAL_WINDOW
+            waiting = [each for each in leaders if each not in self._explored]
+            if not waiting or self.evidence[waiting[0]] < lowest:
                 return
-            if model != leaders[0]:
-                rivals += 1
-                behind = self.evidence[leaders[0]] - self.evidence[model]
-                if rivals > RIVALS or behind > RIVAL_WINDOW:
-                    return
-            explored.add(model)
-            self._progress.update(1 - 0.4 * 0.85 ** len(explored))
-            self._fit(self._neighbours(model))
+            self._explored.add(waiting[0])
+            self._progress.update(1 - 0.4 * 0.85 ** len(self._explored))
+            self.fit(self._neighbours(waiting[0]))
 
     def _neighbours(self, model: Candidate) -> list[Candidate]:
         """One variable more, fewer or exchanged, or another shape."""
-        if model == NOTHING:
-            return [Candidate("bells", subset) for subset in self._additions(())]
         smaller = list(combinations(model.subset, len(model.subset) - 1))
         # Variables that the model misses least are the ones worth exchanging.
         removals = [Candidate(model.shape, subset) for subset in smaller if subset]
-        self._fit(removals)
+        self.fit(removals)
         spare = sorted(removals, key=self.evidence.__getitem__)[-2:]
         swaps = {each for rest in spare for each in self._additions(rest.subset)} - {model.subset}
-        subsets = self._additions(model.subset) + self._screen.best(sorted(swaps), SWAPS)
+        subsets = self._screen.best(self._additions(model.subset), ADDITIONS)
+        subsets += self._screen.best(sorted(swaps), SWAPS)
         return [Candidate(model.shape, subset) for subset in subsets] + [
             Candidate(shape, model.subset) for shape in self._shapes.by_name
         ]
@@ -141,7 +145,7 @@ class Search:
     def _additions(self, subset: Subset) -> list[Subset]:
         return [tuple(sorted((*subset, each))) for each in self._variables if each not in subset]
 
-    def _fit(self, models: Iterable[Candidate]) -> Candidate:
+    def fit(self, models: Iterable[Candidate]) -> Candidate:
         """Fit those that are new, and return the best of them all."""
         listed = list(models)
         for model in listed:

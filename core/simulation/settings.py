@@ -19,6 +19,7 @@ MOST_SIDE_CELLS = 4_000
 MOST_VALUES = 400_000_000
 MOST_SPECIES = 10_000
 MOST_SAMPLE_SIZE = 100_000
+MOST_RECORDS = 1_000_000
 PREVALENCE_LIMITS = (0.001, 0.99)
 
 
@@ -81,3 +82,8 @@ class SpeciesDesign:
         require_between("The sample size", self.sample_size, 1, MOST_SAMPLE_SIZE)
         if self.prevalence is not None:
             require_between("The target prevalence", self.prevalence, *PREVALENCE_LIMITS)
+
+
+def require_few_enough_records(species_count: int, design: SpeciesDesign) -> None:
+    records = species_count * design.sample_size
+    require_between("Species times records per species", records, 1, MOST_RECORDS)

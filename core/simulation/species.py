@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.optimize import brentq
 
 from ..errors import InputError
 from ..progress import SILENT, Progress
@@ -14,6 +14,9 @@ from ..table import Table
 from .environment import Environment
 from .niches import Niche, draw_niche
 from .settings import SpeciesDesign
+
+if TYPE_CHECKING:
+    from .territory import Territory
 
 MOST_DRAWS = 100
 # A species whose prevalence misses the target by more than this share of it is drawn again.
@@ -91,17 +94,20 @@ def simulate_species(
     )
 
 
-def truth_table(species: Sequence[Species], names: Sequence[str]) -> Table:
-    """A row for each true variable of each species."""
+def truth_table(species: Sequence[Species], territory: Territory) -> Table:
+    """A row for each true variable of each species. Responses are to (layer − mean) / sd."""
     rows = [(each, response) for each in species for response in each.niche.responses]
+    variables = [response.variable for _, response in rows]
     return {
         "species": [each.name for each, _ in rows],
         "scenario": [each.scenario for each, _ in rows],
-        "variable": [names[response.variable] for _, response in rows],
+        "variable": [territory.environment.names[variable] for variable in variables],
         "response": [response.shape for _, response in rows],
         "coefficient": np.array([response.coefficient for _, response in rows]),
         "centre": np.array([response.centre for _, response in rows]),
         "width": np.array([response.width for _, response in rows]),
+        "mean": territory.means[variables],
+        "sd": territory.deviations[variables],
         "prevalence": np.array([each.prevalence for each, _ in rows]),
         "occupied_cells": [each.occupied_cells for each, _ in rows],
         "redraws": [each.redraws for each, _ in rows],
@@ -115,10 +121,12 @@ def _place_niche(
     count, target = len(environment.areas), design.prevalence
     size = max(_PLACEMENT_CELLS, round(_SUITABLE_PLACEMENT_CELLS / (target or 1)))
     cells = np.sort(random.integers(count, size=size)) if size < count else np.arange(count)
-    values, areas = environment.values.take(cells, axis=1), environment.areas[cells]
+    values, areas = np.array([row[cells] for row in environment.values]), environment.areas[cells]
     niche = draw_niche(design.scenario, design.variable_count, values, random)
     if target is None:
         return niche
+
+    from scipy.optimize import brentq
 
     def excess(amount: float) -> float:
         progress.check()
@@ -152,9 +160,13 @@ def _record(
 ) -> np.ndarray | None:
     """Different occupied cells, in proportion to area times effort; None if there are too few."""
     cells = np.flatnonzero(occupied)
-    chances = environment.areas[cells].astype(float)
+    rates = environment.areas.take(cells)
     if environment.effort is not None:
-        chances *= environment.effort[cells]
-    if np.count_nonzero(chances) < size:
+        rates *= environment.effort.take(cells)
+        cells, rates = cells[rates > 0], rates[rates > 0]
+    if len(cells) < size:
         return None
-    return np.sort(random.choice(cells, size, replace=False, p=chances / chances.sum()))
+    # Each cell is found after a random wait. The first found are a sample without replacement.
+    waits = random.standard_exponential(len(cells), np.float32) / rates
+    found = np.flatnonzero(waits <= np.partition(waits, size - 1)[size - 1])
+    return cells[found[:size]]

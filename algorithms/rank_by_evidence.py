@@ -1,0 +1,114 @@
+"""Rank Variables by Evidence."""
+
+from __future__ import annotations
+
+from qgis.core import QgsProcessingOutputMultipleLayers
+
+from ..core.evidence.ranking import (
+    DEFAULT_BACKGROUND_SIZE,
+    DEFAULT_COLLINEARITY,
+    DEFAULT_CUTOFF,
+    EvidenceRanking,
+    rank_by_evidence,
+)
+from ..core.raster.survey import survey
+from ..ui.charts.evidence import evidence_charts
+from ..ui.findings import Findings
+from .plumbing import parameters as define
+from .plumbing.base import Algorithm, Group
+from .plumbing.job import Job
+from .plumbing.parameters import OUTPUT, SELECTED_LAYERS
+from .plumbing.points import read_one_species
+from .plumbing.rasters import layers_of, read_landscape, read_mask, read_raster
+
+BIAS = "BIAS"
+CUTOFF = "CUTOFF"
+COLLINEARITY = "COLLINEARITY"
+SELECTED_CATEGORICAL_LAYERS = "SELECTED_CATEGORICAL_LAYERS"
+
+
+class RankByEvidence(Algorithm):
+    ID = "rankbyevidence"
+    TITLE = "Rank Variables by Evidence"
+    GROUP = Group.VARIABLES
+    HELP = """
+    <p>Finds which variables shape a species' niche, straight from its records. It fits many small
+    models, on different sets of variables and with different niche shapes, and gives each variable
+    the share of the evidence held by the models that use it. Since variables are judged together,
+    it finds those that matter only in combination, which the Unimportance Index can miss.</p>
+    <h3>Settings</h3>
+    <p>The records are compared with the whole extent of the layers, or with the <b>calibration
+    area</b>, which should be where the species could have spread to. Records bunched near roads or
+    towns make whatever sets those places apart look important: thin them first, or give a
+    <b>sampling effort</b> raster.</p>
+    <p>Variables whose rank correlation reaches the <b>collinearity</b> limit form a group. The best
+    of a group is selected if the group's weight reaches the <b>cutoff</b>. Lower the cutoff to keep
+    doubtful variables too.</p>
+    <h3>Reading the result</h3>
+    <p>A <b>weight</b> near 1 means that the records cannot be explained as well without the
+    variable. It says how sure the effect is, not how large, and a low weight from few records does
+    not prove that there is no effect. Within a group, choose by what you know of the species. In a
+    model, the selected layers can feed the next step.</p>
+    <p>Weights after Burnham and Anderson (2002), Model Selection and Multimodel Inference.</p>
+    """
+
+    def declare(self) -> list:
+        return [
+            define.points(),
+            define.species_field(),
+            define.species(),
+            define.layers(),
+            define.categorical_layers(),
+            define.mask(),
+            define.raster(BIAS, "Sampling effort (bias)", optional=True),
+            define.number(CUTOFF, "Cutoff (lowest weight selected)", DEFAULT_CUTOFF, 0, 1, 2),
+            define.number(
+                COLLINEARITY, "Collinearity (rank correlation)", DEFAULT_COLLINEARITY, 0, 1, 2
+            ),
+            define.seed(),
+            define.vector_output(OUTPUT, "Ranking"),
+            define.report_output(),
+            QgsProcessingOutputMultipleLayers(SELECTED_LAYERS, define.tr("Selected layers")),
+            QgsProcessingOutputMultipleLayers(
+                SELECTED_CATEGORICAL_LAYERS, define.tr("Selected categorical layers")
+            ),
+        ]
+
+    def execute(self, job: Job) -> Findings:
+        species, points = read_one_species(job)
+        landscape = read_landscape(job, points.crs)
+        mask, bias = read_mask(job, landscape), read_raster(job, BIAS)
+        reading = job.progress.part(0, 0.5)
+        found = survey(landscape, [points], DEFAULT_BACKGROUND_SIZE, job.seed, mask, bias, reading)
+        presences = found.presences[0].inside_mask()
+        job.note("Presences", presences.describe())
+        presences.require_usable()
+        ranking = rank_by_evidence(
+            found.sample(presences),
+            job.number(CUTOFF),
+            job.number(COLLINEARITY),
+            job.progress.part(0.5, 1),
+        )
+        _note(job, ranking)
+        chosen = ranking.selected_variables
+        for output, categorical in (SELECTED_LAYERS, False), (SELECTED_CATEGORICAL_LAYERS, True):
+            names = [each.name for each in chosen if each.categorical == categorical]
+            job.outputs.results[output] = layers_of(job, landscape, names)
+        title = "Evidence ranking" + f": {species}" * bool(species)
+        job.outputs.table(OUTPUT, ranking.table(), title)
+        tables = {"Ranking": ranking.table(), "Best models": ranking.model_table()}
+        return Findings(
+            title=title, charts=evidence_charts(ranking), tables=tables, subject=ranking
+        )
+
+
+def _note(job: Job, ranking: EvidenceRanking) -> None:
+    selected = ", ".join(variable.name for variable in ranking.selected_variables)
+    job.note("Models compared", f"{len(ranking.models):,}")
+    job.note("Collinear groups", "; ".join(", ".join(group) for group in ranking.groups) or "none")
+    job.note("Selected", selected or "none")
+    if not selected:
+        job.progress.warn(
+            "No variable reaches the cutoff: the records hardly differ from the background. Add "
+            "records, widen the calibration area, or lower the cutoff."
+        )

@@ -1,0 +1,193 @@
+"""Simulate Species."""
+
+from __future__ import annotations
+
+import struct
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from qgis.core import (
+    QgsProcessingOutputLayerDefinition,
+    QgsProcessingOutputMultipleLayers,
+    QgsProcessingUtils,
+)
+
+from ..core.parallel import ordered_map
+from ..core.raster.writer import raster_writer
+from ..core.simulation.settings import MOST_SPECIES, SpeciesDesign, require_few_enough_records
+from ..core.staging import Staging
+from ..ui import styles
+from ..ui.charts import simulation as charts
+from ..ui.charts.theme import INK, SKY
+from ..ui.findings import Chart, Findings
+from .plumbing import parameters as define
+from .plumbing import simulation as shared
+from .plumbing.base import Algorithm, Group
+from .plumbing.job import Job
+from .plumbing.loading import add_layer
+from .plumbing.parameters import OUTPUT
+from .plumbing.rasters import layers_of
+from .plumbing.simulation import SPECIES_COUNT
+
+if TYPE_CHECKING:
+    from ..core.simulation.species import Realisation, Species
+    from ..core.simulation.territory import Territory
+
+SCENARIO = "SCENARIO"
+LANDSCAPE = "LANDSCAPE"
+LANDSCAPE_FOLDER = "LANDSCAPE_FOLDER"
+PROBABILITY = "PROBABILITY"
+DISTRIBUTION = "DISTRIBUTION"
+TRUTH = "TRUTH"
+
+_MAPS = {
+    PROBABILITY: ("True probability", styles.continuous(), np.float32),
+    DISTRIBUTION: (
+        "True distribution",
+        styles.classes([(0, styles.BLUES[0], "Absent"), (1, SKY, "Present")]),
+        np.uint8,
+    ),
+}
+# Puts the landscape below the other outputs on the map.
+_FIRST_LAYER_PLACE = 10
+
+
+class SimulateSpecies(Algorithm):
+    ID = "simulatespecies"
+    TITLE = "Simulate Species"
+    GROUP = Group.SIMULATION
+    HELP = f"""
+    <p>Makes virtual species whose true niches are known, and samples records of them. Use them to
+    learn what a method can and cannot find before you trust it with real data.</p>
+    <h3>Settings</h3>
+    <p>With no <b>layers</b>, the paper's landscape is made: ten random fields on a 10.5° square.
+    Its size and variograms are under Advanced. Your own layers are scaled to mean 0 and variance 1
+    first, so that coefficients mean the same on any of them.</p>
+    <p>Each species depends on a few <b>true variables</b>, drawn at random. In the paper's
+    <b>scenarios</b> its probability is exp(−(β₁x₁ + β₂x₂ + β₃x₃)²), with coefficients near 1
+    (weak) or 5 (strong). The others multiply one response per variable: a bell round an optimum,
+    a hard threshold, a soft sigmoid, or an envelope between two limits.</p>
+    <p>A <b>target prevalence</b> widens or narrows each niche until its mean probability is that
+    share. A <b>sampling effort</b> raster makes records more likely where its values are high, as
+    they are near roads and towns.</p>
+    <h3>Reading the result</h3>
+    <p>Records lie at the centres of different occupied cells. The two maps have a band for each
+    species. The truth table gives each species' variables and coefficients. A species that
+    occupies too few cells to sample is drawn again, and the log says so.</p>
+    <p>{shared.CITATION}</p>
+    """
+
+    def declare(self) -> list:
+        return [
+            shared.own_layers(),
+            define.integer(SPECIES_COUNT, "Number of species", 1, 1, MOST_SPECIES),
+            define.choice(SCENARIO, "Scenario", shared.SCENARIO_LABELS),
+            *shared.species_parameters(),
+            define.seed(),
+            *shared.landscape_parameters(),
+            define.threads(),
+            define.vector_output(OUTPUT, "Simulated records", define.POINTS),
+            define.raster_output(PROBABILITY, "True probability", by_default=True),
+            define.raster_output(DISTRIBUTION, "True distribution"),
+            define.vector_output(TRUTH, "True niches", by_default=True),
+            define.folder_output(LANDSCAPE_FOLDER, "Folder to keep the simulated layers in"),
+            define.report_output(),
+            QgsProcessingOutputMultipleLayers(LANDSCAPE, define.tr("Landscape")),
+        ]
+
+    def execute(self, job: Job) -> Findings:
+        from ..core.simulation.species import truth_table
+
+        design = shared.read_species_design(job, job.choice(SCENARIO))
+        require_few_enough_records(job.integer(SPECIES_COUNT), design)
+        territory, landscape = shared.make_territory(job, job.progress.part(0, 0.25))
+        species, figures = _simulate(job, territory, design)
+        shared.report_redraws(job, species)
+        lowest, highest = np.quantile([each.prevalence for each in species], [0, 1])
+        job.note("Species", f"{len(species):,}, with {design.sample_size:,} records each")
+        job.note("Prevalence", f"{lowest:.3f}" + f" to {highest:.3f}" * (len(species) > 1))
+
+        truth = truth_table(species, territory)
+        job.outputs.table(TRUTH, truth, "True niches")
+        _write_records(job, territory, species)
+        _declare_maps(job)
+        if landscape:
+            job.outputs.results[LANDSCAPE] = layers_of(job, landscape, territory.environment.names)
+            if job.outputs.wants(LANDSCAPE_FOLDER):
+                job.progress.warn("No layers were simulated, so none is written to the folder.")
+        else:
+            job.outputs.results[LANDSCAPE] = _write_landscape(job, territory)
+            values = territory.environment.values
+            figures.append(charts.variogram_chart(values, shared.read_landscape_design(job)))
+        return Findings(charts=figures, tables={"True niches": truth}, subject=species)
+
+
+def _simulate(
+    job: Job, territory: Territory, design: SpeciesDesign
+) -> tuple[list[Species], list[Chart]]:
+    """Each species' maps are written as it is made, so only a few are ever in memory."""
+    from ..core.simulation.species import simulate_species, species_name
+
+    count, grid, seed = job.integer(SPECIES_COUNT), territory.grid, job.seed
+    progress = job.progress.part(0.25, 0.85)
+
+    def simulate(number: int) -> Realisation:
+        return simulate_species(territory.environment, design, seed, number, progress)
+
+    names = [species_name(number) for number in range(count)]
+    species, figures = [], []
+    with ExitStack() as files:
+        writers = {
+            name: files.enter_context(raster_writer(job.outputs.file(name), grid, dtype, names))
+            for name, (_, _, dtype) in _MAPS.items()
+            if job.outputs.wants(name)
+        }
+        for band, made in enumerate(ordered_map(simulate, range(count), job.threads), 1):
+            maps = {PROBABILITY: made.probability, DISTRIBUTION: made.occupied.view(np.uint8)}
+            for name, write in writers.items():
+                for window, image in territory.tiles(maps[name], progress):
+                    write(window, image, band)
+            if band <= charts.MOST_SPECIES_SHOWN:
+                figures.append(charts.species_chart(charts.Portrait.of(made, territory)))
+            species.append(made.species)
+            progress.update(band / count)
+    return species, figures
+
+
+def _declare_maps(job: Job) -> None:
+    """After the records, so that those lie on top."""
+    for name, (title, style, _) in _MAPS.items():
+        if job.outputs.wants(name):
+            job.outputs.raster(name, title, style)
+
+
+def _write_records(job: Job, territory: Territory, species: list[Species]) -> None:
+    x, y = territory.centres(np.concatenate([each.cells for each in species]))
+    table = {"species": [each.name for each in species for _ in each.cells], "x": x, "y": y}
+    # Well-known binary: little-endian, a point, its coordinates.
+    points = [struct.pack("<BIdd", 1, 1, *point) for point in zip(x, y, strict=True)]
+    style = styles.single(INK, 1.8)
+    job.outputs.table(OUTPUT, table, "Simulated records", points, territory.grid.crs, style)
+
+
+def _write_landscape(job: Job, territory: Territory) -> list[str]:
+    """Write the simulated layers, and have them loaded if the records are."""
+    progress = job.progress.part(0.85, 1)
+    if job.outputs.wants(LANDSCAPE_FOLDER):
+        territory.write_layers(job.outputs.folder(LANDSCAPE_FOLDER, territory.file_names), progress)
+        folder = job.outputs.destination(LANDSCAPE_FOLDER)
+    else:
+        folder = Path(QgsProcessingUtils.generateTempFilename("landscape", job.context))
+        with Staging() as staging:
+            territory.write_layers(staging.folder(folder), progress)
+    paths = [str(folder / name) for name in territory.file_names]
+    request = job.parameters.get(OUTPUT)
+    if isinstance(request, QgsProcessingOutputLayerDefinition) and request.destinationProject:
+        project, group = request.destinationProject, job.outputs.group
+        layers = zip(paths, territory.environment.names, territory.environment.values, strict=True)
+        for place, (path, name, values) in enumerate(layers, _FIRST_LAYER_PLACE):
+            style = styles.continuous(float(values.min()), float(values.max()))
+            add_layer(job, project, LANDSCAPE, path, name, style, group, place)
+    return paths

@@ -1,0 +1,90 @@
+"""The evidence ranking's charts."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..findings import Chart
+from .theme import BLUE, GREY, INK, ORANGE, SIZE_INCHES
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from ...core.evidence.ranking import EvidenceRanking
+
+_LONGEST_LABEL = 36
+_MOST_CORRELATIONS = 40
+_MOST_NUMBERED = 14
+
+
+def evidence_charts(ranking: EvidenceRanking) -> list[Chart]:
+    charts = [
+        Chart(
+            "Evidence for each variable",
+            "A weight is the share of the evidence that goes to models holding the variable. Log "
+            "odds say the same without levelling off at 1: above 3 is strong evidence. Collinear "
+            "variables share their evidence, and only the best of them is selected.",
+            partial(draw_weights, ranking),
+        ),
+        Chart(
+            "Correlation between variables",
+            "Spearman's correlation over the background, with the variables in rank order. The "
+            "records can hardly tell strongly correlated variables apart.",
+            partial(draw_correlation, ranking),
+        ),
+    ]
+    return charts if len(_continuous(ranking)) > 1 else charts[:1]
+
+
+def draw_weights(ranking: EvidenceRanking, figure: Figure) -> None:
+    order = ranking.order
+    figure.set_figheight(max(SIZE_INCHES[1], 1.3 + 0.2 * len(order)))
+    weights, odds = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
+    rows, selected = np.arange(len(order)), ranking.selected[order]
+    represented = ranking.selected[ranking.leaders[order]]
+    log_odds = np.nan_to_num(ranking.log_odds[order], neginf=np.nan)
+    for which, colour, label in (
+        (selected, BLUE, "Selected"),
+        (represented & ~selected, ORANGE, "Collinear with a selected variable"),
+        (~represented, GREY, "Not selected"),
+    ):
+        if which.any():
+            weights.barh(rows[which], ranking.weights[order][which], color=colour, label=label)
+            odds.barh(rows[which], log_odds[which], color=colour)
+    weights.axvline(ranking.cutoff, color=INK, linestyle="--", linewidth=1, label="Cutoff")
+    weights.set(xlim=(0, 1), ylim=(len(order) - 0.4, -0.6), xlabel="Weight of evidence")
+    weights.set_yticks(rows, _labels(ranking, order))
+    odds.axvline(0, color=INK, linewidth=0.8)
+    odds.tick_params(left=False)
+    odds.set_xlabel("Log odds")
+    figure.legend(loc="outside lower center", ncols=4)
+
+
+def draw_correlation(ranking: EvidenceRanking, figure: Figure) -> None:
+    shown = _continuous(ranking)[:_MOST_CORRELATIONS]
+    figure.set_figheight(max(SIZE_INCHES[1] + 0.5, 1.5 + 0.15 * len(shown)))
+    correlation, labels = ranking.correlation[np.ix_(shown, shown)], _labels(ranking, shown)
+    axes = figure.subplots()
+    image = axes.imshow(correlation, cmap="PuOr", vmin=-1, vmax=1, aspect="auto")
+    axes.set_xticks(range(len(shown)), labels, rotation=45, ha="right", rotation_mode="anchor")
+    axes.set_yticks(range(len(shown)), labels)
+    if len(shown) <= _MOST_NUMBERED:
+        for (row, column), value in np.ndenumerate(correlation):
+            colour = "white" if abs(value) > 0.6 else INK
+            axes.text(column, row, f"{value:.2f}", ha="center", va="center", color=colour, size=7)
+    figure.colorbar(image, label="Rank correlation")
+
+
+def _continuous(ranking: EvidenceRanking) -> np.ndarray:
+    return np.array([each for each in ranking.order if not ranking.variables[each].categorical])
+
+
+def _labels(ranking: EvidenceRanking, variables: np.ndarray) -> list[str]:
+    """Long names lose their middle, since layers often differ only at the end."""
+    names, half = [ranking.variables[each].name for each in variables], _LONGEST_LABEL // 2
+    return [
+        name if len(name) <= _LONGEST_LABEL else f"{name[:half]}…{name[-half:]}" for name in names
+    ]
