@@ -90,6 +90,19 @@ class Sample:
                 )
 
 
+def as_values(values: ArrayLike, variables: Sequence[Variable]) -> np.ndarray:
+    """Check a table of cells for which a model is to predict."""
+    table = np.asarray(values)
+    if table.shape[1:] != (len(variables),):
+        raise InputError(
+            f"The model needs a (cell, variable) table of {len(variables)} variables, not one of "
+            f"shape {table.shape}."
+        )
+    if not np.isfinite(table).all():
+        raise InputError("Some values are missing or infinite. Predict for complete rows only.")
+    return table
+
+
 class Model(Protocol):
     """What a learner learned. `values` are (cell, variable), in the order of `variables`."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
 from qgis.core import (
     Qgis,
     QgsCategorizedSymbolRenderer,
@@ -73,6 +74,17 @@ def counts(most: int, unit: str, colours: Sequence[str] = BLUES) -> Style:
             for count in range(most + 1)
         ]
     )
+
+
+def rules(presence: Sequence[bool] | np.ndarray) -> Style:
+    """A model's rules by number: blues for those that conclude presence, oranges for absence."""
+    shades = {True: _ramp(BLUES[1:]).color, False: _ramp(("#FEE6CE", "#FDAE6B", "#A63603")).color}
+    legend = [(0, BLUES[0], "no rule: absence")]
+    for number, present in enumerate(presence, 1):
+        # Steps of the golden ratio keep neighbouring numbers apart.
+        colour = shades[bool(present)](number * 0.618 % 1).name()
+        legend.append((number, colour, f"{number}: {'presence' if present else 'absence'}"))
+    return classes(legend)
 
 
 def _symbol(layer: QgsMapLayer, colour: str, size_mm: float) -> QgsSymbol:

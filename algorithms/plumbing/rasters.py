@@ -24,7 +24,7 @@ from ...core.errors import InputError
 from ...core.raster.area import Area
 from ...core.raster.gdal_errors import gdal_errors
 from ...core.raster.landscape import Landscape
-from ...core.raster.source import Band, LayerSource
+from ...core.raster.source import CATEGORICAL_TAG, Band, LayerSource
 from .job import Job
 from .parameters import CATEGORICAL_LAYERS, LAYERS, MASK
 
@@ -44,7 +44,7 @@ def read_landscape(job: Job, points_crs: str = "") -> Landscape:
     landscape = Landscape(continuous + categorical, points_crs, job.progress)
     names = [each.name + " (categorical)" * each.categorical for each in landscape.variables]
     job.note("Variables", ", ".join(names))
-    job.facts["Grid"] = landscape.grid.describe()
+    job.facts |= {"Grid": landscape.grid.describe(), "Extent": landscape.grid.describe_extent()}
     return landscape
 
 
@@ -116,7 +116,8 @@ def layers_of(job: Job, landscape: Landscape, names: Sequence[str]) -> list[str]
 def _reference_to(job: Job, band: Band) -> str:
     """A path where that says it all, and otherwise a layer that carries the name and settings."""
     source, name = band.raster.source, band.variable.name
-    path = source.path if name == source.name else _single_band_file(job, band)
+    stands_alone = name == source.name and not band.variable.categorical
+    path = source.path if stands_alone else _single_band_file(job, band)
     layer = QgsRasterLayer(path, name, "gdal", _options_without_style())
     spans = source.extra_nodata.get(band.number, ())
     ignores_nodata = band.number in source.bands_ignoring_nodata
@@ -140,7 +141,11 @@ def _single_band_file(job: Job, band: Band) -> str:
     stem = re.sub(r"[^\w .-]", "_", band.variable.name)[:100]
     path = QgsProcessingUtils.generateTempFilename(f"{stem}.vrt", job.context)
     with gdal_errors(f"The variable '{band.variable.name}' cannot be set apart", "Check its file."):
-        gdal.Translate(path, band.raster.source.path, format="VRT", bandList=[band.number]).Close()
+        tags = [f"{CATEGORICAL_TAG}=YES"] * band.variable.categorical
+        source = band.raster.source.path
+        gdal.Translate(
+            path, source, format="VRT", bandList=[band.number], metadataOptions=tags
+        ).Close()
     return path
 
 

@@ -37,3 +37,8 @@ class Area:
                 gdal.RasterizeLayer(image, [1], self._layer, burn_values=[1])
             image.FlushCache()
         return inside.view(bool)[block.valid]
+
+    def clip(self, block: Block) -> Block:
+        """The block with only the cells inside."""
+        inside = self.contains(block)
+        return replace(block, valid=block.spread(inside, False), values=block.values[inside])

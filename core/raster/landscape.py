@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -87,6 +87,12 @@ class Landscape:
     @property
     def variables(self) -> tuple[Variable, ...]:
         return tuple(band.variable for band in self.bands)
+
+    @property
+    def sources(self) -> list[LayerSource]:
+        """The layers, with the CRS that each was found to have."""
+        rasters = dict.fromkeys(band.raster for band in self.bands)
+        return [replace(raster.source, crs=raster.grid.crs) for raster in rasters]
 
     def select(self, names: Sequence[str]) -> Landscape:
         """The named variables alone, in that order, on the same grid."""

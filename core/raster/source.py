@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,8 @@ from ..sample import Variable
 from .gdal_errors import gdal_errors
 from .grid import TILE, Grid, Window
 
+# A file that carries this metadata item is categorical in whichever list it is given.
+CATEGORICAL_TAG = "NICHEKIT_CATEGORICAL"
 # Nothing measured is this large, but fill values that a file fails to declare are (-3.4e38).
 _FILL_MAGNITUDE = 1e30
 _EXACT_AS_FLOAT32 = {
@@ -66,6 +68,8 @@ class Raster:
             self._dataset = gdal.OpenEx(source.path, gdal.OF_RASTER | gdal.OF_VERBOSE_ERROR)
             crs = source.crs or self._dataset.GetProjection()
             placement = self._dataset.GetGeoTransform(can_return_null=True)
+        if self._dataset.GetMetadataItem(CATEGORICAL_TAG):
+            self.source = replace(source, categorical=True)
         if not self._dataset.RasterCount:
             raise InputError(
                 f"The layer '{source.name}' holds several data sets. Add the ones you want to "

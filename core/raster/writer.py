@@ -92,7 +92,7 @@ class Map:
     compute: Callable[[np.ndarray], np.ndarray]
     dtype: DTypeLike = np.float32
     band_names: Sequence[str] = ("",)
-    observe: Callable[[Block, np.ndarray], None] | None = None
+    observe: Callable[[Block, np.ndarray], object] | None = None
 
 
 def write_maps(
@@ -109,7 +109,7 @@ def write_maps(
 
     blocks = landscape.blocks(progress)
     if clip:
-        blocks = (_clipped(block, clip) for block in blocks)
+        blocks = map(clip.clip, blocks)
     with ExitStack() as files:
         writers = [
             files.enter_context(
@@ -133,8 +133,3 @@ def _compute_in_slices(target: Map, values: np.ndarray, progress: Progress) -> n
         part = slice(start, start + TILE**2)
         result[:, part] = target.compute(values[part]).T
     return result
-
-
-def _clipped(block: Block, area: Area) -> Block:
-    inside = area.contains(block)
-    return Block(block.grid, block.window, block.spread(inside, False), block.values[inside])

@@ -1,0 +1,94 @@
+"""Rank Variables by UI."""
+
+from typing import Any
+
+from qgis.core import QgsProcessingOutputMultipleLayers
+
+from ..core.errors import InputError
+from ..core.garp import GarpModel
+from ..core.garp.unimportance import DEFAULT_CUTOFF, unimportance
+from ..core.garp.zones import Zones
+from ..core.model_file import load_model
+from ..core.parallel import ordered_map
+from ..core.projection import paired_landscape
+from ..core.raster.landscape import Block
+from ..ui.charts.unimportance import index_chart, range_chart
+from ..ui.findings import Findings
+from ..ui.subjects import RankingSubject
+from .plumbing import parameters as define
+from .plumbing.base import Algorithm, Group
+from .plumbing.job import Job
+from .plumbing.parameters import CATEGORICAL_LAYERS, LAYERS, MODEL, OUTPUT, SELECTED_LAYERS
+from .plumbing.rasters import layers_of, read_layers, read_mask
+
+CUTOFF = "CUTOFF"
+
+
+class RankVariables(Algorithm):
+    ID = "rankvariables"
+    TITLE = "Rank Variables by UI"
+    GROUP = Group.VARIABLES
+    HELP = """
+    <p>Ranks the variables of a GARP model by the Unimportance Index (UI), and selects the
+    important ones for a second, simpler experiment. A variable is important if the model's
+    dominant presence rules often use it, and hold it to a narrow range.</p>
+    <h3>Settings</h3>
+    <p>Give the <b>model file</b> from Run GARP Experiment, and the <b>layers</b> that it was
+    fitted on, under the same names. If it had a <b>calibration area</b>, give that too.</p>
+    <p>Variables whose rescaled UI is below the <b>cutoff</b> are selected. The paper uses 0.5, and
+    0.25 for a shorter list.</p>
+    <h3>Reading the result</h3>
+    <p>Rank 1 is the most important. <i>prevalence</i> is the share of dominant rules that use the
+    variable, and <i>median_min</i> to <i>median_max</i> their typical range, in its own units.
+    The rescaled UI always runs from 0 to 1, so it orders the variables but does not say that any
+    matters. It looks at each variable alone: Rank Variables by Evidence also finds those that
+    matter only together.</p>
+    <p>Yang, Gomez and Blackburn (2020), PeerJ 8: e8968.</p>
+    """
+
+    def declare(self) -> list[Any]:
+        return [
+            define.model_input(),
+            define.layers(),
+            define.categorical_layers(),
+            define.number(CUTOFF, "Cutoff for the rescaled UI", DEFAULT_CUTOFF, 0, 1, decimals=2),
+            define.mask(),
+            define.threads(),
+            define.vector_output(OUTPUT, "Ranking"),
+            define.report_output(),
+            QgsProcessingOutputMultipleLayers(SELECTED_LAYERS, define.tr("Selected layers")),
+        ]
+
+    def execute(self, job: Job) -> Findings:
+        path, cutoff = job.read("File", MODEL), job.number(CUTOFF)
+        saved = load_model(path)
+        if not isinstance(saved.model, GarpModel):
+            raise InputError(
+                "The Unimportance Index needs GARP's rules, and this is a MaxEnt model. Its report "
+                "has permutation importance; or use Rank Variables by Evidence."
+            )
+        sources = read_layers(job, LAYERS) + read_layers(job, CATEGORICAL_LAYERS)
+        distinct = list({source.path: source for source in sources}.values())
+        landscape = paired_landscape(saved.model.variables, distinct, {}, job.progress)
+        mask, zones = read_mask(job, landscape), Zones(saved.model.best)
+
+        def measure(block: Block) -> Any:
+            return zones.measure(block.values, block.areas())
+
+        blocks = landscape.blocks(job.progress.part(0, 0.95))
+        for part in ordered_map(measure, map(mask.clip, blocks) if mask else blocks, job.threads):
+            zones.merge(part)
+        ranking = unimportance(zones)
+        selected = ranking.selected_names(cutoff)
+        job.note("Dominant presence rules", str(ranking.dominant_count))
+        job.note("Selected", ", ".join(selected))
+        names = [variable.name for variable in ranking.variables]
+        layers = dict(zip(names, layers_of(job, landscape, names), strict=True))
+        job.outputs.results[SELECTED_LAYERS] = [layers[name] for name in selected]
+        job.outputs.table(OUTPUT, ranking.table(cutoff), "Unimportance Index")
+        return Findings(
+            title="Unimportance Index" + f": {saved.species}" * bool(saved.species),
+            charts=[index_chart(ranking, cutoff), range_chart(ranking, cutoff)],
+            tables={"Ranking": ranking.table(cutoff)},
+            subject=RankingSubject(ranking, cutoff, saved, path, layers),
+        )

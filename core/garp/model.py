@@ -1,0 +1,118 @@
+"""The outcome of a GARP experiment."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..sample import Variable, as_values
+from ..table import Table
+from .predictor import Predictor
+from .rule_json import rules_from_dict, rules_to_dict
+from .rule_text import rule_table
+from .rules import Rules
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Every run's generations, and its errors in percent. The last two list runs, from 0."""
+
+    generations: np.ndarray
+    omission: np.ndarray
+    commission: np.ndarray
+    low_omission: np.ndarray
+    selected: np.ndarray
+
+    def table(self) -> Table:
+        runs = np.arange(len(self.generations))
+        return {
+            "run": runs + 1,
+            "generations": self.generations,
+            "omission": self.omission,
+            "commission": self.commission,
+            "low_omission": np.isin(runs, self.low_omission),
+            "selected": np.isin(runs, self.selected),
+        }
+
+
+@dataclass(frozen=True)
+class GarpModel:
+    """`best` has a rule set for each selected run; `voters` has the rules behind suitability.
+
+    `shares` is the part of the calibration area that each rule of `best` decides, and
+    `convergence` each selected run's convergence by generation.
+    """
+
+    best: Rules
+    voters: Rules
+    runs: Runs
+    shares: np.ndarray
+    convergence: list[np.ndarray]
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        return self.best.variables
+
+    @property
+    def model_count(self) -> int:
+        return self.best.set_count
+
+    def predict(self, values: np.ndarray) -> np.ndarray:
+        """How many of the best subset's models predict presence at (cell, variable) values."""
+        return self._best.presence(as_values(values, self.variables)).sum(axis=0, dtype=np.uint8)
+
+    def suitability(self, values: np.ndarray) -> np.ndarray:
+        """The rules' net vote: 1 where every presence rule fires and no absence rule, 0 where
+        it is the other way round."""
+        votes = self._voters.net_vote(as_values(values, self.variables))
+        return (votes + np.count_nonzero(~self.voters.presence)) / len(self.voters)
+
+    def deciding_rules(self, values: np.ndarray) -> np.ndarray:
+        """The number, from 1, of the rule that decides each (cell, model); 0 where none fires."""
+        ranks = self._best.deciding_ranks(as_values(values, self.variables))
+        return ((ranks + 1) * (ranks != self._best.no_rule)).T
+
+    def rule_table(self) -> Table:
+        return rule_table(self.best, self.runs.selected, self.shares)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "variables": list(map(asdict, self.variables)),
+            "best": rules_to_dict(self.best),
+            "voters": rules_to_dict(self.voters),
+            "runs": {name: column.tolist() for name, column in asdict(self.runs).items()},
+            "shares": self.shares.tolist(),
+            "convergence": [history.tolist() for history in self.convergence],
+        }
+
+    @classmethod
+    def from_dict(cls, plain: dict[str, Any]) -> GarpModel:
+        """Restore a model. Damaged values raise KeyError, TypeError or ValueError."""
+        variables = tuple(Variable(**variable) for variable in plain["variables"])
+        best, voters = (rules_from_dict(plain[name], variables) for name in ("best", "voters"))
+        types = {"generations": int, "low_omission": int, "selected": int}
+        runs = Runs(
+            **{name: np.array(c, types.get(name, float)) for name, c in plain["runs"].items()}
+        )
+        shares = np.array(plain["shares"], float)
+        if not (
+            runs.generations.shape == runs.omission.shape == runs.commission.shape
+            and runs.selected.shape == (best.set_count,)
+            and np.isin([*runs.selected, *runs.low_omission], range(len(runs.omission))).all()
+            and shares.shape == (len(best),)
+        ):
+            raise ValueError("its rule sets and its runs do not agree")
+        return cls(
+            best, voters, runs, shares, [np.array(each, float) for each in plain["convergence"]]
+        )
+
+    @cached_property
+    def _best(self) -> Predictor:
+        return Predictor(self.best)
+
+    @cached_property
+    def _voters(self) -> Predictor:
+        return Predictor(self.voters.pooled())

@@ -1,0 +1,93 @@
+"""Rules as a model file's plain values. Damaged ones raise KeyError, TypeError or ValueError."""
+
+from typing import Any
+
+import numpy as np
+
+from ..sample import Variable
+from .rule_text import conclusion
+from .rules import Rules
+from .settings import LOGIT, RULE_TYPES
+
+
+def rules_to_dict(rules: Rules) -> dict[str, Any]:
+    sets: list[list[dict[str, Any]]] = [[] for _ in range(rules.set_count)]
+    names = [variable.name for variable in rules.variables]
+    ranges = np.stack([rules.lower, rules.upper], axis=-1).tolist()
+    terms = np.stack([rules.linear, rules.square], axis=-1).tolist()
+    for rule, uses in enumerate(rules.uses):
+        used = np.flatnonzero(uses).tolist()
+        plain = {
+            "type": RULE_TYPES[rules.kind[rule]],
+            "then": conclusion(rules.presence[rule]),
+            "fired": int(rules.fired[rule]),
+            "right": int(rules.right[rule]),
+        }
+        if rules.kind[rule] == LOGIT:
+            plain["intercept"] = float(rules.intercept[rule])
+            plain["terms"] = {names[variable]: terms[rule][variable] for variable in used}
+        else:
+            plain["conditions"] = {
+                names[variable]: rules.categories[variable][rules.classes[variable][rule]].tolist()
+                if variable in rules.classes
+                else ranges[rule][variable]
+                for variable in used
+            }
+        sets[rules.owner[rule]].append(plain)
+    return {"centres": rules.centres.tolist(), "sets": sets}
+
+
+def rules_from_dict(plain: dict[str, Any], variables: tuple[Variable, ...]) -> Rules:
+    listed = [rule for rule_set in plain["sets"] for rule in rule_set]
+    if not listed:
+        raise ValueError("it holds no rules")
+    index = {variable.name: number for number, variable in enumerate(variables)}
+    shape = (len(listed), len(variables))
+    ranges, terms = np.tile([-np.inf, np.inf], (*shape, 1)), np.zeros((*shape, 2))
+    intercept = np.zeros(len(listed))
+    allowed: dict[int, dict[int, np.ndarray]] = {
+        number: {} for number, variable in enumerate(variables) if variable.categorical
+    }
+    for number, rule in enumerate(listed):
+        is_logit = rule["type"] == RULE_TYPES[LOGIT]
+        parts = rule["terms" if is_logit else "conditions"]
+        if not parts or not 0 <= rule["right"] <= rule["fired"] > 0:
+            raise ValueError("a rule has no variables, or impossible counts")
+        intercept[number] = _numbers([rule["intercept"]] if is_logit else [0], 1)[0]
+        for name, values in parts.items():
+            if index[name] in allowed and not is_logit:
+                allowed[index[name]][number] = _numbers(values, max(1, len(values)))
+            else:
+                (terms if is_logit else ranges)[number, index[name]] = _numbers(values, 2)
+    if (ranges[..., 0] > ranges[..., 1]).any():
+        raise ValueError("a rule's range ends before it starts")
+    categories, classes = {}, {}
+    for variable, by_rule in allowed.items():
+        categories[variable] = np.unique(np.concatenate([[], *by_rule.values()]))
+        classes[variable] = np.zeros((len(listed), len(categories[variable])), bool)
+        for number, codes in by_rule.items():
+            classes[variable][number, categories[variable].searchsorted(codes)] = True
+    return Rules(
+        variables=variables,
+        centres=_numbers(plain["centres"], len(variables)),
+        categories=categories,
+        set_count=len(plain["sets"]),
+        owner=np.repeat(np.arange(len(plain["sets"])), list(map(len, plain["sets"]))),
+        kind=np.array([RULE_TYPES.index(rule["type"]) for rule in listed]),
+        presence=np.array([{"absence": False, "presence": True}[rule["then"]] for rule in listed]),
+        lower=ranges[..., 0],
+        upper=ranges[..., 1],
+        classes=classes,
+        intercept=intercept,
+        linear=terms[..., 0],
+        square=terms[..., 1],
+        fired=np.array([rule["fired"] for rule in listed], int),
+        right=np.array([rule["right"] for rule in listed], int),
+    )
+
+
+def _numbers(values: Any, count: int) -> np.ndarray:
+    numbers = np.array(values, float)
+    if numbers.shape != (count,) or not np.isfinite(numbers).all():
+        raise ValueError(f"{count} numbers are expected where it has {str(values)[:40]}")
+    return numbers

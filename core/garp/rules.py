@@ -1,0 +1,103 @@
+"""Finished rules, in the layers' own units."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..sample import Variable
+
+_PER_RULE = (
+    "kind",
+    "presence",
+    "lower",
+    "upper",
+    "intercept",
+    "linear",
+    "square",
+    "fired",
+    "right",
+)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Several rule sets, end to end. Within a set, the first rule that fires decides.
+
+    `owner` (rule) is the rule's set, ascending. `lower` and `upper` (rule, variable) are inclusive
+    and infinite where unused. `classes[variable]` (rule, category) marks the allowed ones of
+    `categories[variable]`, and none where unused. A logit rule fires where `intercept` +
+    `linear` · d + `square` · d² > 0, with d the values minus `centres`. The rule fired on `fired`
+    rows of its run's table, `right` of them of its class.
+    """
+
+    variables: tuple[Variable, ...]
+    centres: np.ndarray
+    categories: dict[int, np.ndarray]
+    set_count: int
+    owner: np.ndarray
+    kind: np.ndarray
+    presence: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    classes: dict[int, np.ndarray]
+    intercept: np.ndarray
+    linear: np.ndarray
+    square: np.ndarray
+    fired: np.ndarray
+    right: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.owner)
+
+    @property
+    def starts(self) -> np.ndarray:
+        """Where each set begins, and where the last one ends."""
+        return np.searchsorted(self.owner, np.arange(self.set_count + 1))
+
+    @property
+    def rank(self) -> np.ndarray:
+        """Each rule's place in its set, from 0."""
+        return np.arange(len(self)) - self.starts[self.owner]
+
+    @property
+    def uses(self) -> np.ndarray:
+        """Which variables each rule has a condition or a term for, as (rule, variable)."""
+        used = np.isfinite(self.lower) | (self.linear != 0) | (self.square != 0)
+        for variable, allowed in self.classes.items():
+            used[:, variable] = allowed.any(axis=1)
+        return used
+
+    def subset(self, which: np.ndarray) -> Rules:
+        """The same sets, holding only the rules that `which` marks or lists."""
+        arrays = {name: getattr(self, name)[which] for name in ("owner", *_PER_RULE)}
+        classes = {variable: allowed[which] for variable, allowed in self.classes.items()}
+        return replace(self, classes=classes, **arrays)
+
+    def of_sets(self, sets: np.ndarray) -> Rules:
+        """Only the given sets, which are ascending, numbered anew from 0."""
+        part = self.subset(np.isin(self.owner, sets))
+        return replace(part, owner=np.searchsorted(sets, part.owner), set_count=len(sets))
+
+    def pooled(self) -> Rules:
+        """All the rules as one set, logit rules last, for uses in which order does not matter."""
+        ordered = self.subset(self.kind.argsort(kind="stable"))
+        return replace(ordered, owner=np.zeros_like(self.owner), set_count=1)
+
+    @staticmethod
+    def joined(parts: Sequence[Rules]) -> Rules:
+        offsets = np.cumsum([0, *(part.set_count for part in parts)])
+        arrays: dict = {
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_RULE
+        }
+        return replace(
+            parts[0],
+            set_count=int(offsets[-1]),
+            owner=np.concatenate([part.owner + offsets[index] for index, part in enumerate(parts)]),
+            classes={
+                v: np.concatenate([part.classes[v] for part in parts]) for v in parts[0].classes
+            },
+            **arrays,
+        )

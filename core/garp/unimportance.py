@@ -1,0 +1,132 @@
+"""The Unimportance Index of Yang, Gomez and Blackburn (2020), equations 1 to 4."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import InputError
+from ..sample import Variable, as_values
+from ..table import Table
+from .model import GarpModel
+from .settings import ATOMIC, LOGIT
+from .zones import Zones
+
+DEFAULT_CUTOFF = 0.5
+DOMINANT_SHARE = 0.9
+
+
+@dataclass(frozen=True)
+class Unimportance:
+    """Arrays are by variable. Bounds are NaN for categories and for variables that have none.
+
+    `lowest` and `highest` are the most extreme bounds. `atomic_inside` and `atomic_outside` count
+    the dominant atomic rules whose value lies within the median range, and beyond it.
+    """
+
+    variables: tuple[Variable, ...]
+    dominant_count: int
+    prevalence: np.ndarray
+    lowest: np.ndarray
+    median_min: np.ndarray
+    median_max: np.ndarray
+    highest: np.ndarray
+    scaled_range: np.ndarray
+    atomic_inside: np.ndarray
+    atomic_outside: np.ndarray
+
+    @property
+    def ui(self) -> np.ndarray:
+        return (1 - self.prevalence) * self.scaled_range
+
+    @property
+    def rescaled_ui(self) -> np.ndarray:
+        return (self.ui - self.ui.min()) / (np.ptp(self.ui) or 1)
+
+    @property
+    def order(self) -> np.ndarray:
+        """The variables from most important to least. A tie goes to the narrower range."""
+        return np.lexsort([self.scaled_range, self.ui])
+
+    def is_selected(self, cutoff: float) -> np.ndarray:
+        """Below the cutoff; the most important variable always is."""
+        return (self.rescaled_ui < cutoff) | (self.rescaled_ui == 0)
+
+    def selected_names(self, cutoff: float = DEFAULT_CUTOFF) -> list[str]:
+        chosen = self.is_selected(cutoff)
+        return [self.variables[index].name for index in self.order if chosen[index]]
+
+    def table(self, cutoff: float = DEFAULT_CUTOFF) -> Table:
+        order = self.order
+        figures = ("prevalence", "median_min", "median_max", "scaled_range", "ui", "rescaled_ui")
+        return {
+            "variable": [self.variables[index].name for index in order],
+            "rank": np.arange(1, len(order) + 1),
+            **{name: getattr(self, name)[order] for name in figures},
+            "selected": self.is_selected(cutoff)[order],
+            "atomic_inside": self.atomic_inside[order],
+            "atomic_outside": self.atomic_outside[order],
+        }
+
+
+def rank_by_unimportance(
+    model: GarpModel, values: np.ndarray, areas: np.ndarray | None = None
+) -> Unimportance:
+    """Rank a model's variables on a landscape's (cell, variable) values."""
+    values = as_values(values, model.variables)
+    areas = np.ones(len(values)) if areas is None else areas
+    return unimportance(Zones(model.best).measure(values, areas))
+
+
+def dominant_rules(zones: Zones) -> np.ndarray:
+    """For each model, the fewest presence rules that decide 90 % of its predicted presence."""
+    rules, dominant = zones.rules, []
+    for owner in range(rules.set_count):
+        own = np.flatnonzero((rules.owner == owner) & rules.presence & (zones.areas > 0))
+        own = own[np.argsort(-zones.areas[own], kind="stable")]
+        before = np.cumsum(zones.areas[own]) - zones.areas[own]
+        dominant.append(own[before < DOMINANT_SHARE * zones.areas[own].sum() * (1 - 1e-12)])
+    return np.concatenate(dominant)
+
+
+def unimportance(zones: Zones) -> Unimportance:
+    dominant = dominant_rules(zones)
+    if not len(dominant):
+        raise InputError(
+            "The model predicts presence nowhere on these layers, so it has no dominant rules. "
+            "Give the layers that it was fitted on."
+        )
+    rules = zones.rules.subset(dominant)
+    is_logit, is_atomic = rules.kind[:, None] == LOGIT, rules.kind[:, None] == ATOMIC
+    lower = np.where(is_logit, zones.lowest[dominant], rules.lower)
+    upper = np.where(is_logit, zones.highest[dominant], rules.upper)
+    uses = rules.uses
+    lowest, median_min, median_max, highest = np.full((4, len(rules.variables)), np.nan)
+    scaled_range = np.ones(len(rules.variables))
+    for variable, bounding in enumerate((uses & ~is_atomic).T):
+        if not bounding.any():
+            continue
+        if variable in rules.classes:
+            allowed = rules.classes[variable][bounding]
+            scaled_range[variable] = np.median(allowed.sum(axis=1)) / allowed.any(axis=0).sum()
+            continue
+        lows, highs = lower[bounding, variable], upper[bounding, variable]
+        lowest[variable], median_min[variable] = lows.min(), np.median(lows)
+        highest[variable], median_max[variable] = highs.max(), np.median(highs)
+        if (widest := highs.max() - lows.min()) > 0:
+            scaled_range[variable] = (median_max[variable] - median_min[variable]) / widest
+    compared = uses & is_atomic & np.isfinite(median_min)
+    inside = (upper >= median_min) & (lower <= median_max)
+    return Unimportance(
+        rules.variables,
+        len(dominant),
+        uses.mean(axis=0),
+        lowest,
+        median_min,
+        median_max,
+        highest,
+        scaled_range,
+        (compared & inside).sum(axis=0),
+        (compared & ~inside).sum(axis=0),
+    )

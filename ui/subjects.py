@@ -1,0 +1,27 @@
+"""What the results dialog's interactive pages work on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ..core.garp.unimportance import Unimportance
+from ..core.model_file import SavedModel
+from ..core.raster.source import LayerSource
+
+
+@dataclass(frozen=True)
+class ModelSubject:
+    """A model, and the layers on which its rules can be shown, if they are known."""
+
+    saved: SavedModel
+    layers: Sequence[LayerSource] = ()
+
+
+@dataclass(frozen=True)
+class RankingSubject:
+    """A ranking, with what a second experiment needs: `layers` has each variable's for LAYERS."""
+
+    ranking: Unimportance
+    cutoff: float
+    saved: SavedModel
+    model_path: str
+    layers: Mapping[str, str]
