@@ -20,7 +20,7 @@ from ...core.errors import Cancelled, InputError
 from ...ui.findings import Findings
 from ...ui.icons import icon
 from .job import Job
-from .parameters import REPORT, SEED, Parameter, tr
+from .parameters import RASTER_TYPES, REPORT, SEED, Parameter, tr
 
 _OPTIONAL_PACKAGES = {"scipy", "pandas", "matplotlib", "distributed"}
 
@@ -83,6 +83,18 @@ class Algorithm(QgsProcessingAlgorithm):
         if self.parameterDefinition(SEED):
             self.addOutput(QgsProcessingOutputNumber(SEED, tr("Seed used")))
 
+    def checkParameterValues(
+        self, parameters: dict, context: QgsProcessingContext
+    ) -> tuple[bool, str]:
+        """Rasters are checked as they are read, which is quicker and names the one at fault."""
+        for definition in self.parameterDefinitions():
+            value = parameters.get(definition.name())
+            if definition.type() in RASTER_TYPES and value is not None and value != []:
+                continue
+            if not definition.checkValueIsAcceptable(value, context):
+                return False, _describe_refusal(definition, value)
+        return True, ""
+
     def validateInputCrs(self, parameters: dict, context: QgsProcessingContext) -> bool:
         """Inputs may each have their own CRS, so QGIS need not warn."""
         return True
@@ -126,3 +138,15 @@ class Algorithm(QgsProcessingAlgorithm):
             ) from None
         self._findings = findings
         return job.outputs.results
+
+
+def _describe_refusal(definition: Parameter, value: Any) -> str:
+    setting = f"'{definition.description()}' ({definition.name()})"
+    if value is None or value in ("", []):
+        return f"{setting} needs a value."
+    if definition.type() == "number":
+        limits = f"{definition.minimum():,.10g} to {definition.maximum():,.10g}"
+        return f"{setting} must be a number from {limits}, not {value}."
+    if definition.type() == "source":
+        return f"{setting} cannot be opened as a layer: {value}. Check its name or path."
+    return f"{setting} cannot be {value}."

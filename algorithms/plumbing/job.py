@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import os
 import secrets
 from functools import cached_property
 from typing import Any
 
 from qgis.core import (
+    QgsMapLayer,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingFeedback,
+    QgsProcessingOutputLayerDefinition,
+    QgsProcessingUtils,
     QgsProperty,
 )
 
+from ...core.errors import InputError
 from ...core.parallel import default_threads
 from ...core.progress import Progress
 from ...ui.findings import Findings
@@ -82,6 +87,26 @@ class Job:
 
     def text(self, name: str) -> str:
         return self.read("String", name) if self.algorithm.parameterDefinition(name) else ""
+
+    def rasters(self, name: str) -> list[QgsMapLayer | str]:
+        """A raster parameter's layers. A file that is not already a layer stays a path, since
+        QGIS would spend time on its statistics and write them beside it."""
+        given = self.raw(name) if self.given(name) else []
+        return [self._raster(each) for each in (given if isinstance(given, list) else [given])]
+
+    def _raster(self, value: Any) -> QgsMapLayer | str:
+        if isinstance(value, QgsMapLayer):
+            return value
+        if isinstance(value, QgsProcessingOutputLayerDefinition):
+            value = value.sink
+        if isinstance(value, QgsProperty):
+            value = value.valueAsString(self.context.expressionContext())[0]
+        text, hint = str(value), QgsProcessingUtils.LayerHint.Raster
+        is_file = os.path.exists(text)  # noqa: PTH110 - unlike Path, this takes any text
+        layer = QgsProcessingUtils.mapLayerFromString(text, self.context, not is_file, hint)
+        if layer is None and not is_file:
+            raise InputError(f"The layer '{text}' cannot be found. Check its name or path.")
+        return text if layer is None else layer
 
     @cached_property
     def seed(self) -> int:

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from qgis.core import QgsDataSourceUri, QgsMapLayer, QgsProviderRegistry
 
+from .parameters import RASTER_TYPES
+
 if TYPE_CHECKING:
     from .job import Job
 
@@ -46,15 +48,16 @@ def input_locations(job: Job) -> set[Location]:
             continue
         if kind == "file":
             found.add(Location(_real(job.read("File", name))))
-        elif kind == "multilayer":
-            found.update(map(_location_of_layer, job.read("LayerList", name)))
-        elif kind in {"source", "raster"}:
-            layer = job.read("VectorLayer" if kind == "source" else "RasterLayer", name)
-            found.update([] if layer is None else [_location_of_layer(layer)])
+        elif kind in RASTER_TYPES:
+            found.update(map(_location_of_layer, job.rasters(name)))
+        elif kind == "source" and (layer := job.read("VectorLayer", name)) is not None:
+            found.add(_location_of_layer(layer))
     return found
 
 
-def _location_of_layer(layer: QgsMapLayer) -> Location:
+def _location_of_layer(layer: QgsMapLayer | str) -> Location:
+    if isinstance(layer, str):
+        return Location(_real(layer))
     parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
     container = parts.get("path") or parts.get("dbname") or layer.id()
     return Location(_real(container), (parts.get("layerName") or parts.get("table") or "").lower())

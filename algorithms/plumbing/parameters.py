@@ -41,6 +41,7 @@ LARGEST_SEED = 2**31 - 1
 POINTS = Qgis.ProcessingSourceType.VectorPoint
 POLYGONS = Qgis.ProcessingSourceType.VectorPolygon
 NO_GEOMETRY = Qgis.ProcessingSourceType.Vector
+RASTER_TYPES = {"raster", "multilayer"}
 _MODEL_FILES = "NicheKit models (*.json)"
 
 

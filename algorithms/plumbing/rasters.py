@@ -22,9 +22,10 @@ from qgis.core import (
 
 from ...core.errors import InputError
 from ...core.raster.area import Area
+from ...core.raster.crs import same_crs
 from ...core.raster.gdal_errors import gdal_errors
 from ...core.raster.landscape import Landscape
-from ...core.raster.source import CATEGORICAL_TAG, Band, LayerSource
+from ...core.raster.source import CATEGORICAL_TAG, Band, LayerSource, Raster
 from .job import Job
 from .parameters import CATEGORICAL_LAYERS, LAYERS, MASK
 
@@ -49,24 +50,17 @@ def read_landscape(job: Job, points_crs: str = "") -> Landscape:
 
 
 def read_layers(job: Job, name: str, categorical: bool = False) -> list[LayerSource]:
-    if not job.given(name):
-        return []
-    layers, given = job.read("LayerList", name), job.raw(name)
-    # QGIS leaves out, without a word, whatever it cannot open.
-    for each in given if isinstance(given, list) else []:
-        if isinstance(each, str) and not QgsProcessingUtils.mapLayerFromString(each, job.context):
-            raise InputError(f"The layer '{each}' cannot be opened. Check its file.")
-    return [_source_of(job, layer, categorical) for layer in layers]
+    return [
+        LayerSource.from_path(each, categorical)
+        if isinstance(each, str)
+        else _source_of(job, each, categorical)
+        for each in job.rasters(name)
+    ]
 
 
 def read_raster(job: Job, name: str, categorical: bool = False) -> LayerSource | None:
     """A single raster parameter, or None if it is not given."""
-    if not job.given(name):
-        return None
-    layer = job.read("RasterLayer", name)
-    if layer is None:
-        raise InputError(f"The layer '{job.raw(name)}' cannot be opened. Check its file.")
-    return _source_of(job, layer, categorical)
+    return next(iter(read_layers(job, name, categorical)), None)
 
 
 def _source_of(job: Job, layer: QgsRasterLayer, categorical: bool) -> LayerSource:
@@ -118,13 +112,13 @@ def _reference_to(job: Job, band: Band) -> str:
     source, name = band.raster.source, band.variable.name
     stands_alone = name == source.name and not band.variable.categorical
     path = source.path if stands_alone else _single_band_file(job, band)
-    layer = QgsRasterLayer(path, name, "gdal", _options_without_style())
     spans = source.extra_nodata.get(band.number, ())
     ignores_nodata = band.number in source.bands_ignoring_nodata
-    same_crs = crs_text(layer.crs()) == source.crs
-    if Path(path).stem == name and same_crs and not (spans or ignores_nodata):
+    own_crs = not source.crs or same_crs(source.crs, Raster(LayerSource(path, name)).grid.crs)
+    if LayerSource.from_path(path).name == name and own_crs and not (spans or ignores_nodata):
         return path
-    layer.setCrs(QgsCoordinateReferenceSystem(source.crs))
+    layer = QgsRasterLayer(path, name, "gdal", _options_without_style())
+    layer.setCrs(QgsCoordinateReferenceSystem(band.raster.grid.crs))
     layer.dataProvider().setUserNoDataValue(1, [QgsRasterRange(*span) for span in spans])
     layer.dataProvider().setUseSourceNoDataValue(1, not ignores_nodata)
     job.context.temporaryLayerStore().addMapLayer(layer)
