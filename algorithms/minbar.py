@@ -12,7 +12,6 @@ from qgis.core import (
 )
 
 from ..core.errors import InputError
-from ..core.garp import Garp
 from ..core.minbar import MinBar, Search, search_buffers
 from ..core.minbar.files import r_files, write_csv
 from ..core.minbar.polygons import box_outline, circle
@@ -28,6 +27,7 @@ from ..ui.charts.theme import BLUE, GREEN, GREY, ORANGE, VERMILION
 from ..ui.findings import Findings
 from .plumbing import parameters as define
 from .plumbing.base import Algorithm, Group
+from .plumbing.garp import garp_parameters, read_garp
 from .plumbing.job import Job
 from .plumbing.maxent import maxent_parameters, read_maxent
 from .plumbing.parameters import OUTPUT, POLYGONS, SPECIES
@@ -36,7 +36,6 @@ from .plumbing.rasters import read_landscape
 
 LEARNER = "LEARNER"
 LEARNERS = ("MaxEnt", "GARP")
-RUN_COUNT = "RUN_COUNT"
 CENTRE = "CENTRE"
 BEST_AREA = "BEST_AREA"
 BEST_BUFFER = "BEST_BUFFER"
@@ -51,11 +50,11 @@ _LABELS = {
     "bi_tot": "Stop when the total Boyce index reaches",
     "sd_bi_part": "Stop when the partial index's SD over four buffers falls to",
     "sd_bi_tot": "Stop when the total index's SD over four buffers falls to",
-    "training_percent": "Presences for training (%)",
+    "calibration_percent": "Presences that calibrate each model (%)",
     "background_percent": "Background (% of the calibration area's cells)",
     "margin_percent": "Margin around the presences (% of their extent)",
 }
-_WHOLE_NUMBERS = {"buffer_count", "replicates", "training_percent"}
+_WHOLE_NUMBERS = {"buffer_count", "replicates", "calibration_percent"}
 _LEGEND = (
     ("best", VERMILION, 0.9, "Best"),
     ("second best", ORANGE, 0.6, "Second best"),
@@ -96,7 +95,6 @@ class MinBarBufferSearch(Algorithm):
     def declare(self) -> list:
         settings = [_setting(name, label) for name, label in _LABELS.items()]
         centre = define.tr("Centre (if empty, the mean of the records)")
-        runs = define.integer(RUN_COUNT, "GARP runs per model", Garp.run_count, 1, 10_000)
         return [
             define.points(),
             define.species_field(),
@@ -108,7 +106,7 @@ class MinBarBufferSearch(Algorithm):
             *settings[2:6],
             QgsProcessingParameterPoint(CENTRE, centre, optional=True),
             define.seed(),
-            *define.advanced(*settings[6:], *maxent_parameters(), runs),
+            *define.advanced(*settings[6:], *maxent_parameters(), *_garp_parameters()),
             define.threads(),
             define.vector_output(OUTPUT, "Buffers", POLYGONS),
             define.vector_output(BEST_AREA, "Best calibration area", POLYGONS, by_default=True),
@@ -132,6 +130,13 @@ def _setting(name: str, label: str) -> define.Parameter:
     return declare(name.upper(), label, getattr(MinBar, name), *LIMITS[name])
 
 
+def _garp_parameters() -> list[define.Parameter]:
+    parameters = garp_parameters()
+    for parameter in parameters:
+        parameter.setDescription(f"GARP: {parameter.description()}")
+    return parameters
+
+
 def _read_settings(job: Job) -> MinBar:
     numbers: dict[str, Any] = {
         name: (job.integer if name in _WHOLE_NUMBERS else job.number)(name.upper())
@@ -148,7 +153,7 @@ def _read_settings(job: Job) -> MinBar:
 
 def _read_learner(job: Job) -> Learner:
     if LEARNERS[job.choice(LEARNER)] == "GARP":
-        return Garp(run_count=job.integer(RUN_COUNT))
+        return read_garp(job)
     return replace(read_maxent(job), importance=False)
 
 

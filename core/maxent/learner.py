@@ -16,6 +16,8 @@ from .solver import solve
 
 CLASS_NAMES = {"l": "linear", "q": "quadratic", "p": "product", "h": "hinge", "t": "threshold"}
 REGULARISATION_LIMITS = (0.01, 100)
+# The Maxent program's default number of background cells.
+BACKGROUND_SIZE = 10_000
 
 
 @dataclass(frozen=True)

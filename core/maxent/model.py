@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..sample import Variable
+from ..sample import Variable, as_values
 from .features import CHUNK, chunks
 from .terms import VARIABLE_COUNTS, Term
 
@@ -57,7 +57,7 @@ class MaxEntModel:
 
     def link(self, values: np.ndarray) -> np.ndarray:
         """The log of the raw output, for `values` (cell, variable)."""
-        return self.intercept + self.sum_terms(self.terms, values)
+        return self.intercept + self.sum_terms(self.terms, as_values(values, self.variables))
 
     def raw(self, values: np.ndarray) -> np.ndarray:
         """The relative occurrence rate."""
@@ -79,12 +79,6 @@ class MaxEntModel:
 
     def sum_terms(self, terms: Sequence[Term], values: np.ndarray) -> np.ndarray:
         """The sum of some of the model's terms at `values` (cell, variable)."""
-        values = np.asarray(values)
-        if values.shape[1:] != (len(self.variables),):
-            raise InputError(
-                f"The model needs a (cell, variable) table of {len(self.variables)} variables, "
-                f"not one of shape {values.shape}."
-            )
         used = {variable for term in terms for variable in term.variables}
         coefficients = np.array([term.coefficient for term in terms])
         total = np.zeros(len(values))

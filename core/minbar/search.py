@@ -67,7 +67,7 @@ def fewest_presences(settings: MinBar) -> int:
     8
     """
     counts = np.arange(100)
-    training = counts * settings.training_percent // 100
+    training = counts * settings.calibration_percent // 100
     return int(
         np.argmax((training >= FEWEST_PRESENCES) & (counts - training >= FEWEST_TEST_PRESENCES))
     )

@@ -7,7 +7,7 @@ from ..errors import require_between
 LIMITS = {
     "buffer_count": (2, 100),
     "replicates": (1, 100),
-    "training_percent": (50, 90),
+    "calibration_percent": (50, 90),
     "background_percent": (1, 100),
     "margin_percent": (0, 100),
     "bi_part": (-1, 1),
@@ -28,7 +28,7 @@ class MinBar:
 
     buffer_count: int = 10
     replicates: int = 3
-    training_percent: int = 70
+    calibration_percent: int = 70
     background_percent: float = 50
     margin_percent: float = 5
     bi_part: float | None = None

@@ -40,7 +40,9 @@ class Trial:
     seconds: float
 
 
-def hold_out(counts: np.ndarray, training_percent: int, random: np.random.Generator) -> np.ndarray:
+def hold_out(
+    counts: np.ndarray, calibration_percent: int, random: np.random.Generator
+) -> np.ndarray:
     """Mark the test presences, so that the first `counts[i]` hold their share for every i.
 
     All buffers then face the same test, and their scores can be compared pair by pair.
@@ -50,7 +52,7 @@ def hold_out(counts: np.ndarray, training_percent: int, random: np.random.Genera
     (3, 6)
     """
     held = np.zeros(counts[-1], bool)
-    quotas = np.diff(counts - counts * training_percent // 100, prepend=0)
+    quotas = np.diff(counts - counts * calibration_percent // 100, prepend=0)
     for first, end, quota in zip([0, *counts[:-1]], counts, quotas, strict=True):
         held[first + random.permutation(end - first)[:quota]] = True
     return held
@@ -71,7 +73,7 @@ class Trials:
         """Fit and test a model. Raises `InputError` if it cannot be fitted or scored."""
         started = time.perf_counter()
         split = np.random.default_rng([self.seed, replicate + 1])
-        held = hold_out(self.layout.counts, self.settings.training_percent, split)
+        held = hold_out(self.layout.counts, self.settings.calibration_percent, split)
         inside = np.arange(len(held)) < self.layout.counts[buffer]
         random = np.random.default_rng([self.seed, replicate + 1, buffer + 1])
         sample = self._sample(buffer, inside & ~held, random)

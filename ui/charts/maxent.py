@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...core.maxent import MaxEntModel, response_curve
+from ...core.maxent.learner import class_names
 from ...core.table import Table
 from ..findings import Chart, Findings
 from .theme import BLUE, GREY, SIZE_INCHES
@@ -29,6 +30,7 @@ def maxent_findings(model: MaxEntModel) -> Findings:
     """The facts, charts and tables of a model."""
     kinds = Counter(term.kind for term in model.terms)
     facts = {
+        "Feature classes": class_names(model.classes),
         "Features kept": ", ".join(f"{count} {kind}" for kind, count in kinds.items()),
         "Training gain": f"{model.gain:.3f}: a typical presence is {np.exp(model.gain):,.1f} "
         "times as likely as under a uniform map",
