@@ -17,14 +17,13 @@ from ..ui.findings import Findings
 from .plumbing import parameters as define
 from .plumbing.base import Algorithm, Group
 from .plumbing.job import Job
+from .plumbing.modelling import BIAS
 from .plumbing.parameters import OUTPUT, SELECTED_LAYERS
 from .plumbing.points import read_one_species
 from .plumbing.rasters import layers_of, read_landscape, read_mask, read_raster
 
-BIAS = "BIAS"
 CUTOFF = "CUTOFF"
 COLLINEARITY = "COLLINEARITY"
-SELECTED_CATEGORICAL_LAYERS = "SELECTED_CATEGORICAL_LAYERS"
 
 
 class RankByEvidence(Algorithm):
@@ -40,7 +39,7 @@ class RankByEvidence(Algorithm):
     <p>The records are compared with the whole extent of the layers, or with the <b>calibration
     area</b>, which should be where the species could have spread to. Records bunched near roads or
     towns make whatever sets those places apart look important: thin them first, or give a
-    <b>sampling effort</b> raster.</p>
+    <b>sampling bias</b> raster.</p>
     <p>Variables whose rank correlation reaches the <b>collinearity</b> limit form a group. The best
     of a group is selected if the group's weight reaches the <b>cutoff</b>. Lower the cutoff to keep
     doubtful variables too.</p>
@@ -60,7 +59,7 @@ class RankByEvidence(Algorithm):
             define.layers(),
             define.categorical_layers(),
             define.mask(),
-            define.raster(BIAS, "Sampling effort (bias)", optional=True),
+            define.raster(BIAS, "Sampling bias (relative effort)", optional=True),
             define.number(CUTOFF, "Cutoff (lowest weight selected)", DEFAULT_CUTOFF, 0, 1, 2),
             define.number(
                 COLLINEARITY, "Collinearity (rank correlation)", DEFAULT_COLLINEARITY, 0, 1, 2
@@ -69,15 +68,14 @@ class RankByEvidence(Algorithm):
             define.vector_output(OUTPUT, "Ranking"),
             define.report_output(),
             QgsProcessingOutputMultipleLayers(SELECTED_LAYERS, define.tr("Selected layers")),
-            QgsProcessingOutputMultipleLayers(
-                SELECTED_CATEGORICAL_LAYERS, define.tr("Selected categorical layers")
-            ),
         ]
 
     def execute(self, job: Job) -> Findings:
         species, points = read_one_species(job)
         landscape = read_landscape(job, points.crs)
         mask, bias = read_mask(job, landscape), read_raster(job, BIAS)
+        if bias:
+            job.note("Sampling bias", bias.name)
         reading = job.progress.part(0, 0.5)
         found = survey(landscape, [points], DEFAULT_BACKGROUND_SIZE, job.seed, mask, bias, reading)
         presences = found.presences[0].inside_mask()
@@ -90,10 +88,7 @@ class RankByEvidence(Algorithm):
             job.progress.part(0.5, 1),
         )
         _note(job, ranking)
-        chosen = ranking.selected_variables
-        for output, categorical in (SELECTED_LAYERS, False), (SELECTED_CATEGORICAL_LAYERS, True):
-            names = [each.name for each in chosen if each.categorical == categorical]
-            job.outputs.results[output] = layers_of(job, landscape, names)
+        job.outputs.results[SELECTED_LAYERS] = layers_of(job, landscape, ranking.selected_names)
         title = "Evidence ranking" + f": {species}" * bool(species)
         job.outputs.table(OUTPUT, ranking.table(), title)
         tables = {"Ranking": ranking.table(), "Best models": ranking.model_table()}
@@ -103,7 +98,7 @@ class RankByEvidence(Algorithm):
 
 
 def _note(job: Job, ranking: EvidenceRanking) -> None:
-    selected = ", ".join(variable.name for variable in ranking.selected_variables)
+    selected = ", ".join(ranking.selected_names)
     job.note("Models compared", f"{len(ranking.models):,}")
     job.note("Collinear groups", "; ".join(", ".join(group) for group in ranking.groups) or "none")
     job.note("Selected", selected or "none")

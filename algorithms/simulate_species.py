@@ -18,6 +18,7 @@ from ..core.parallel import ordered_map
 from ..core.raster.writer import raster_writer
 from ..core.simulation.settings import MOST_SPECIES, SpeciesDesign, require_few_enough_records
 from ..core.staging import Staging
+from ..core.table import Table
 from ..ui import styles
 from ..ui.charts import simulation as charts
 from ..ui.charts.theme import INK, SKY
@@ -70,7 +71,7 @@ class SimulateSpecies(Algorithm):
     (weak) or 5 (strong). The others multiply one response per variable: a bell round an optimum,
     a hard threshold, a soft sigmoid, or an envelope between two limits.</p>
     <p>A <b>target prevalence</b> widens or narrows each niche until its mean probability is that
-    share. A <b>sampling effort</b> raster makes records more likely where its values are high, as
+    share. A <b>sampling bias</b> raster makes records more likely where its values are high, as
     they are near roads and towns.</p>
     <h3>Reading the result</h3>
     <p>Records lie at the centres of different occupied cells. The two maps have a band for each
@@ -128,7 +129,7 @@ def _simulate(
     job: Job, territory: Territory, design: SpeciesDesign
 ) -> tuple[list[Species], list[Chart]]:
     """Each species' maps are written as it is made, so only a few are ever in memory."""
-    from ..core.simulation.species import simulate_species, species_name
+    from ..core.simulation.species import numbered_name, simulate_species
 
     count, grid, seed = job.integer(SPECIES_COUNT), territory.grid, job.seed
     progress = job.progress.part(0.25, 0.85)
@@ -136,7 +137,7 @@ def _simulate(
     def simulate(number: int) -> Realisation:
         return simulate_species(territory.environment, design, seed, number, progress)
 
-    names = [species_name(number) for number in range(count)]
+    names = [numbered_name(number) for number in range(count)]
     species, figures = [], []
     with ExitStack() as files:
         writers = {
@@ -165,7 +166,7 @@ def _declare_maps(job: Job) -> None:
 
 def _write_records(job: Job, territory: Territory, species: list[Species]) -> None:
     x, y = territory.centres(np.concatenate([each.cells for each in species]))
-    table = {"species": [each.name for each in species for _ in each.cells], "x": x, "y": y}
+    table: Table = {"species": [one.name for one in species for _ in one.cells], "x": x, "y": y}
     # Well-known binary: little-endian, a point, its coordinates.
     points = [struct.pack("<BIdd", 1, 1, *point) for point in zip(x, y, strict=True)]
     style = styles.single(INK, 1.8)

@@ -17,6 +17,7 @@ from ...core.simulation.settings import (
 from ...core.simulation.variogram import Variogram
 from . import parameters as define
 from .job import Job
+from .modelling import BIAS
 from .parameters import LAYERS, Parameter
 from .rasters import read_landscape, read_raster
 
@@ -29,7 +30,6 @@ SPECIES_COUNT = "SPECIES_COUNT"
 SAMPLE_SIZE = "SAMPLE_SIZE"
 VARIABLE_COUNT = "VARIABLE_COUNT"
 PREVALENCE = "PREVALENCE"
-BIAS = "BIAS"
 SIDE = "SIDE"
 CELL_SIZE = "CELL_SIZE"
 LAYER_COUNT = "LAYER_COUNT"
@@ -68,7 +68,7 @@ def species_parameters() -> list[Parameter]:
             VARIABLE_COUNT, "True variables per species", paper.variable_count, 1, MOST_VARIABLES
         ),
         define.number(PREVALENCE, "Target prevalence (share of area)", None, *PREVALENCE_LIMITS),
-        define.raster(BIAS, "Sampling effort (bias)", optional=True),
+        define.raster(BIAS, "Sampling bias (relative effort)", optional=True),
     ]
 
 
@@ -123,7 +123,7 @@ def make_territory(job: Job, progress: Progress) -> tuple[Territory, Landscape |
         territory = simulate_territory(read_landscape_design(job), job.seed, progress, job.threads)
         job.note("Simulated landscape", territory.grid.describe())
     if bias:
-        job.note("Sampling effort", bias.name)
+        job.note("Sampling bias", bias.name)
         territory = with_bias(territory, bias, progress)
     return territory, landscape
 

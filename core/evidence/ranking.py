@@ -49,9 +49,9 @@ class EvidenceRanking:
         return leads & (self.group_weights >= self.cutoff) & (self.log_odds > -np.inf)
 
     @property
-    def selected_variables(self) -> list[Variable]:
+    def selected_names(self) -> list[str]:
         """Best first."""
-        return [self.variables[each] for each in self.order[self.selected[self.order]]]
+        return [self.variables[each].name for each in self.order[self.selected[self.order]]]
 
     @property
     def groups(self) -> list[list[str]]:

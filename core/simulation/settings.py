@@ -9,6 +9,9 @@ from .variogram import Variogram
 
 # In the order of the SCENARIO parameter, which saved models depend on.
 SCENARIOS = ("weak", "strong", "bell", "threshold", "sigmoid", "envelope", "mixed")
+ALL_SCENARIOS = "all"
+RANKINGS = {"ui": "Unimportance Index", "evidence": "Evidence"}
+
 PAPER_SCENARIOS = ("weak", "strong")
 PAPER_SPECIES_COUNT = 200
 PAPER_EXPONENTIAL = Variogram("exponential", range=10.0)

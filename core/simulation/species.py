@@ -56,7 +56,7 @@ class Realisation:
     occupied: np.ndarray
 
 
-def species_name(number: int) -> str:
+def numbered_name(number: int) -> str:
     """The name of a species counted from 0."""
     return f"species_{number + 1:03}"
 
@@ -83,7 +83,7 @@ def simulate_species(
             continue
         cells = _record(occupied, environment, design.sample_size, random)
         if cells is not None:
-            name, count = species_name(number), int(np.count_nonzero(occupied))
+            name, count = numbered_name(number), int(np.count_nonzero(occupied))
             species = Species(name, design.scenario, niche, cells, prevalence, count, redraws)
             return Realisation(species, probability, occupied)
     wanted = f" at a prevalence of {design.prevalence:g}" if design.prevalence else ""

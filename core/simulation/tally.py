@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
 from ..table import Table
-
-ALL = "all"
+from .settings import ALL_SCENARIOS
 
 
 class ChiSquare(NamedTuple):
@@ -74,12 +73,12 @@ class Tally:
     def distinct_scenarios(self) -> list[str]:
         return list(dict.fromkeys(self.scenarios))
 
-    def observed(self, ranking: str, scenario: str = ALL) -> np.ndarray:
+    def observed(self, ranking: str, scenario: str = ALL_SCENARIOS) -> np.ndarray:
         """The numbers of species for which 0, 1, ... true variables were found."""
-        chosen = [scenario in (ALL, each) for each in self.scenarios]
+        chosen = [scenario in (ALL_SCENARIOS, each) for each in self.scenarios]
         return np.bincount(np.compress(chosen, self.found[ranking]), minlength=self.true_count + 1)
 
-    def share(self, ranking: str, at_least: int, scenario: str = ALL) -> float:
+    def share(self, ranking: str, at_least: int, scenario: str = ALL_SCENARIOS) -> float:
         """The share of species for which at least so many true variables were found."""
         observed = self.observed(ranking, scenario)
         return float(observed[at_least:].sum() / observed.sum())
@@ -88,7 +87,7 @@ class Tally:
         """For each ranking: a row per scenario, one for all, and one comparing the scenarios."""
         rows, scenarios = [], self.distinct_scenarios
         for ranking in self.found:
-            rows += [self._row(ranking, scenario) for scenario in (*scenarios, ALL)]
+            rows += [self._row(ranking, scenario) for scenario in (*scenarios, ALL_SCENARIOS)]
             if len(scenarios) > 1:
                 test = between_scenarios([self.observed(ranking, each) for each in scenarios])
                 label = " against ".join(scenarios)

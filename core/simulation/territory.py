@@ -81,6 +81,11 @@ def simulate_territory(
 def read_territory(landscape: Landscape, progress: Progress = SILENT) -> Territory:
     """The cells where every layer has a value, each layer scaled to mean 0 and variance 1."""
     names = tuple(variable.name for variable in landscape.variables)
+    if classed := [variable.name for variable in landscape.variables if variable.categorical]:
+        raise InputError(
+            f"The layer '{classed[0]}' is categorical, and simulated niches respond to amounts. "
+            "Leave it out."
+        )
     require_between("The number of cells in the layers", landscape.grid.size, 1, MOST_VALUES)
     # Memory that is never written to costs nothing, so the sea need not be counted first.
     room = min(landscape.grid.size, MOST_VALUES // len(names))

@@ -34,10 +34,12 @@ def test_the_example_frog(run, study, tmp_path):
     assert "Evidence for each variable" in (tmp_path / "report.html").read_text()
 
 
-def test_selected_classes_are_kept_apart_from_numbers(run, study):
+def test_selected_classes_stay_classes_in_the_next_step(run, study):
     result = run("rankbyevidence", **study, CUTOFF=0)
-    assert result["SELECTED_CATEGORICAL_LAYERS"] == study["CATEGORICAL_LAYERS"]
-    assert set(result["SELECTED_LAYERS"]) < set(study["LAYERS"])
+    run("rankbyevidence", OCCURRENCES=study["OCCURRENCES"], LAYERS=result["SELECTED_LAYERS"])
+    assert "soil_type (categorical)" in run.log
+    with pytest.raises(QgsProcessingException, match="'soil_type' is categorical"):
+        run("simulatespecies", LAYERS=result["SELECTED_LAYERS"])
 
 
 def test_some_bands_of_a_stack_feed_the_next_step(run, study, tmp_path):

@@ -2,7 +2,7 @@ import csv
 
 import numpy as np
 import pytest
-from osgeo import ogr
+from osgeo import gdal
 
 from nichekit.core.evidence.ranking import rank_by_evidence
 from nichekit.core.raster.landscape import Landscape
@@ -26,13 +26,13 @@ def test_the_records_lie_on_land_and_reveal_the_true_niche(example):
     assert set(found.presences[0].dropped) == {"in a cell already counted"}
     assert set(found.background[:, -1]) == set(SOILS)
     ranking = rank_by_evidence(found.sample(found.presences[0]))
-    assert {variable.name for variable in ranking.selected_variables} == set(NICHE_VARIABLES)
+    assert set(ranking.selected_names) == set(NICHE_VARIABLES)
     assert ranking.groups
 
 
+@pytest.mark.filterwarnings("ignore:Neither .*UseExceptions")
 def test_the_geopackage_holds_the_records_in_wgs84(example):
-    with ogr.ExceptionMgr():
-        dataset = ogr.Open(str(example.occurrences))
+    dataset = gdal.OpenEx(str(example.occurrences))
     layer = dataset.GetLayer(0)
     assert (len(layer), layer.GetSpatialRef().GetAuthorityCode(None)) == (400, "4326")
     for feature in layer:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...core.simulation.settings import ALL_SCENARIOS, RANKINGS
 from ..findings import Chart
 from .theme import BLUE, GREY, ORANGE, SIZE_INCHES
 
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
 
     from ...core.simulation.tally import Tally
 
-RANKING_LABELS = {"ui": "Unimportance Index", "evidence": "Evidence"}
 _COLOURS = {"ui": ORANGE, "evidence": BLUE}
 _PANELS_ACROSS = 2
 
@@ -39,7 +39,7 @@ def recovery_charts(tally: Tally) -> list[Chart]:
 
 
 def draw_recovery(tally: Tally, figure: Figure) -> None:
-    _draw_counts(figure.subplots(), tally, "all")
+    _draw_counts(figure.subplots(), tally, ALL_SCENARIOS)
     figure.legend(loc="outside lower center", ncols=3)
 
 
@@ -59,7 +59,7 @@ def _draw_counts(axes: Axes, tally: Tally, scenario: str) -> None:
     observed = {ranking: tally.observed(ranking, scenario) for ranking in tally.found}
     expected = tally.chances * next(iter(observed.values())).sum()
     series = [("Expected by chance", GREY, expected, "%.1f")]
-    series += [(RANKING_LABELS[name], _COLOURS[name], observed[name], "%d") for name in observed]
+    series += [(RANKINGS[name], _COLOURS[name], observed[name], "%d") for name in observed]
     found, width = np.arange(tally.true_count + 1), 0.85 / len(series)
     for place, (label, colour, counts, form) in enumerate(series):
         shift = (place - (len(series) - 1) / 2) * width

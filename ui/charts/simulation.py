@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import ceil
@@ -10,9 +9,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...core.simulation.variogram import empirical_variogram
+from ...core.raster.crs import is_geographic
+from ...core.simulation.variogram import Variogram, empirical_variogram
 from ..findings import Chart
-from .theme import BLUE, INK, SKY, VERMILION
+from .theme import BLUE, INK, SIZE_INCHES, SKY, VERMILION
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,30 +24,34 @@ if TYPE_CHECKING:
 MOST_SPECIES_SHOWN = 3
 _THUMBNAIL_CELLS = 400
 _LAG_COUNT = 16
+_STATES = ("Absent", "Present")
 
 
 @dataclass(frozen=True)
 class Portrait:
-    """What a species' chart needs: small (row, column) maps, masked where there is no data."""
+    """What a species' chart needs: small (row, column) maps, NaN where there is no data."""
 
     title: str
     probability: np.ndarray
     occupied: np.ndarray
     records: tuple[np.ndarray, np.ndarray]
     extent: tuple[float, float, float, float]
+    in_degrees: bool
 
     @classmethod
     def of(cls, realisation: Realisation, territory: Territory) -> Portrait:
         species, grid = realisation.species, territory.grid
         step = ceil(max(grid.width, grid.height) / _THUMBNAIL_CELLS)
+        probability = territory.image(realisation.probability)[::step, ::step]
+        occupied = territory.image(realisation.occupied.view(np.uint8))[::step, ::step]
         probability, occupied = (
-            np.ma.masked_less(territory.image(values.astype(np.float32))[::step, ::step], 0)
-            for values in (realisation.probability, realisation.occupied)
+            np.where(probability < 0, np.nan, image) for image in (probability, occupied)
         )
         west, south, east, north = grid.bounds
         title = f"{species.name} ({species.scenario})"
         records = territory.centres(species.cells)
-        return cls(title, probability, occupied, records, (west, east, south, north))
+        extent = west, east, south, north
+        return cls(title, probability, occupied, records, extent, is_geographic(grid.crs))
 
 
 def species_chart(portrait: Portrait) -> Chart:
@@ -60,42 +64,45 @@ def species_chart(portrait: Portrait) -> Chart:
 
 
 def variogram_chart(values: np.ndarray, design: LandscapeDesign) -> Chart:
+    """`values` are the simulated (layer, cell) fields, of which the chart keeps a coarse copy."""
+    step = ceil(design.shape[0] / _THUMBNAIL_CELLS)
+    fields = values.reshape(-1, *design.shape)[:, ::step, ::step].copy()
     return Chart(
         "Variograms",
         "Each thin line is one layer. Layers follow the model closely at short distances. At long "
         "ones they scatter round it, since a landscape holds few independent pairs that far apart.",
-        partial(draw_variograms, values, design),
+        partial(draw_variograms, fields, step * design.cell_size, list(design.variograms.values())),
     )
 
 
 def draw_species(portrait: Portrait, figure: Figure) -> None:
     from matplotlib.colors import ListedColormap
-    from matplotlib.patches import Patch
 
     figure.set_layout_engine("compressed")
+    figure.set_figheight(SIZE_INCHES[1] + 0.3)
     left, right = figure.subplots(1, 2, sharex=True, sharey=True)
-    image = left.imshow(portrait.probability, extent=portrait.extent, vmin=0, vmax=1)
-    figure.colorbar(image, ax=left, location="bottom", label="Probability of occurrence")
+    extent = portrait.extent
+    image = left.imshow(portrait.probability, extent=extent, vmin=0, vmax=1)
+    figure.colorbar(image, location="bottom", shrink=0.8)
     colours = ListedColormap(["#EFEFEA", SKY])
-    right.imshow(
-        portrait.occupied, colours, extent=portrait.extent, vmin=0, vmax=1, interpolation="nearest"
+    image = right.imshow(
+        portrait.occupied, colours, extent=extent, vmin=-0.5, vmax=1.5, interpolation="nearest"
     )
-    label = f"{len(portrait.records[0]):,} records"
-    dots = right.scatter(*portrait.records, 14, INK, edgecolors="white", lw=0.4, label=label)
-    handles = [Patch(color=SKY, label="Occupied"), dots]
-    figure.legend(handles=handles, loc="outside lower right", ncols=2)
-    left.set(title="Probability", xlabel="x", ylabel="y")
-    right.set(title="Distribution and sample", xlabel="x")
+    figure.colorbar(image, location="bottom", shrink=0.8).set_ticks([0, 1], labels=_STATES)
+    right.scatter(*portrait.records, 14, INK, edgecolors="white", linewidths=0.4)
+    across, up = ("Longitude", "Latitude") if portrait.in_degrees else ("x", "y")
+    left.set(title="Probability of occurrence", xlabel=across, ylabel=up)
+    right.set(title=f"Distribution and {len(portrait.records[0]):,} records", xlabel=across)
+    left.locator_params(nbins=5)
 
 
-def draw_variograms(values: np.ndarray, design: LandscapeDesign, figure: Figure) -> None:
-    """`values` are the simulated (layer, cell) fields."""
-    variograms = list(design.variograms.values())
+def draw_variograms(
+    fields: np.ndarray, cell_size: float, variograms: list[Variogram], figure: Figure
+) -> None:
+    """`fields` are (layer, row, column), with a variogram for each layer."""
     models = list(dict.fromkeys(variograms))
-    step = ceil(design.shape[0] / _THUMBNAIL_CELLS)
-    fields = values.reshape(-1, *design.shape)[:, ::step, ::step]
     lags = np.unique(np.linspace(1, fields.shape[1] // 2, _LAG_COUNT).astype(int))
-    distances = lags * step * design.cell_size
+    distances = lags * cell_size
     panels = figure.subplots(1, len(models), sharey=True, squeeze=False)[0]
     for axes, model in zip(panels, models, strict=True):
         own = [field for field, each in zip(fields, variograms, strict=True) if each == model]
@@ -106,5 +113,5 @@ def draw_variograms(values: np.ndarray, design: LandscapeDesign, figure: Figure)
         title = f"{model.model.capitalize()}, range {model.range:g}°"
         axes.set(title=title, xlabel="Distance (degrees)", xlim=(0, None))
     panels[0].set(ylabel="Semivariance", ylim=(0, None))
-    labels: Sequence[str] = ("Each layer", "Their mean", "Model")
+    labels = ("Each layer", "Their mean", "Model")
     figure.legend([layers[0], *mean, *line], labels, loc="outside lower center", ncols=3)
