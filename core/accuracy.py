@@ -150,7 +150,8 @@ class Accuracy:
     @classmethod
     def from_dict(cls, plain: dict[str, Any]) -> Accuracy:
         """The inverse of `to_dict`."""
-        return cls(**plain | {"by_area": plain["by_area"] and cls.from_dict(plain["by_area"])})
+        by_area = cls.from_dict(plain["by_area"]) if plain["by_area"] else None
+        return replace(cls(**plain), by_area=by_area)
 
 
 def measure_accuracy(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -17,6 +18,8 @@ FORMAT = "nichekit-model"
 VERSION = 1
 MOST_BYTES = 200_000_000
 
+_CHOOSE_A_MODEL = "Choose the MODEL output of Run GARP Experiment or Run MaxEnt."
+_REPLACE = "Use a good copy, or fit the model again."
 _LEARNERS: dict[str, tuple[Any, Any]] = {"garp": (Garp, GarpModel), "maxent": (MaxEnt, MaxEntModel)}
 
 
@@ -77,36 +80,34 @@ class SavedModel:
 
 
 def save_model(saved: SavedModel, path: Path | str) -> None:
-    text = json.dumps(saved.to_dict(), ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    plain = saved.to_dict()
+    plain["checksum"] = checksum(plain)
+    text = json.dumps(plain, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     Path(path).write_text(text, encoding="utf-8")
+
+
+def checksum(plain: dict[str, Any]) -> str:
+    """Of a file's values and not its text, so that a program may lay the JSON out anew.
+
+    One wrong digit would otherwise still be a valid model, and give a wrong map.
+
+    >>> checksum({"a": 1, "b": 2.0}) == checksum({"b": 2, "a": 1.0, "checksum": ""})
+    True
+    """
+    text = json.dumps({key: value for key, value in plain.items() if key != "checksum"})
+    return hashlib.sha256(
+        json.dumps(json.loads(text, parse_int=float), sort_keys=True).encode()
+    ).hexdigest()
 
 
 def load_model(path: Path | str) -> SavedModel:
     """Refuses, with the reason, any file that is not a whole model of a known version."""
     file = Path(path)
-    try:
-        if file.stat().st_size > MOST_BYTES:
-            raise InputError(
-                f"'{file.name}' is larger than any model file ({MOST_BYTES // 10**6} MB). Choose "
-                "the MODEL output of Run GARP Experiment or Run MaxEnt."
-            )
-        plain = json.loads(file.read_bytes())
-    except OSError as error:
-        raise InputError(f"The model file '{file}' cannot be read ({error.strerror}).") from error
-    except InputError:
-        raise
-    except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"'{file.name}' is damaged, or is not a NicheKit model: it is not valid JSON. Use a "
-            "good copy, or fit the model again."
-        ) from error
+    plain = _read_json(file)
     if not isinstance(plain, dict) or plain.get("format") != FORMAT:
-        raise InputError(
-            f"'{file.name}' is not a NicheKit model. Choose the MODEL output of Run GARP "
-            "Experiment or Run MaxEnt."
-        )
+        raise InputError(f"'{file.name}' is not a NicheKit model. {_CHOOSE_A_MODEL}")
     version = plain.get("version")
-    if isinstance(version, int) and version > VERSION:
+    if isinstance(version, int | float) and version > VERSION:
         raise InputError(
             f"'{file.name}' was saved by a newer NicheKit (format {version}; this one reads up "
             f"to {VERSION}). Update the plugin."
@@ -114,10 +115,37 @@ def load_model(path: Path | str) -> SavedModel:
     try:
         if version != VERSION:
             raise ValueError("it has no format version")
-        return SavedModel.from_dict(plain)
-    except (KeyError, TypeError, ValueError, AttributeError, IndexError, OverflowError) as error:
+        saved = SavedModel.from_dict(plain)
+        if plain["checksum"] != checksum(plain):
+            raise ValueError("it has changed since it was saved")
+    except (
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
         cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
         raise InputError(
-            f"The model file '{file.name}' is damaged ({cause}). Use a good copy, or fit the "
-            "model again."
+            f"The model file '{file.name}' is damaged ({cause}). {_REPLACE}"
         ) from error
+    return saved
+
+
+def _read_json(file: Path) -> Any:
+    try:
+        if file.stat().st_size <= MOST_BYTES:
+            return json.loads(file.read_bytes())
+    except OSError as error:
+        raise InputError(
+            f"The model file '{file}' cannot be read ({error.strerror}). {_CHOOSE_A_MODEL}"
+        ) from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"'{file.name}' is damaged, or is not a NicheKit model: it is not valid JSON. "
+            f"{_REPLACE}"
+        ) from error
+    raise InputError(
+        f"'{file.name}' is larger than any model file ({MOST_BYTES // 10**6} MB). {_CHOOSE_A_MODEL}"
+    )

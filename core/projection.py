@@ -11,6 +11,7 @@ from .calibration import Calibration
 from .errors import InputError
 from .pairing import pair_variables
 from .progress import SILENT, Progress
+from .raster.area import Area
 from .raster.crs import WGS84
 from .raster.landscape import Landscape
 from .raster.presences import Points
@@ -103,12 +104,15 @@ class Comparison:
 
 
 def compare_with_calibration(
-    calibration: Calibration, landscape: Landscape, progress: Progress = SILENT
+    calibration: Calibration,
+    landscape: Landscape,
+    mask: Area | None = None,
+    progress: Progress = SILENT,
 ) -> Comparison:
     """One pass over the new layers, whose variables are in the order of the calibration's."""
     longitude, latitude = calibration.landmarks.T
     landmarks = Points("landmarks", longitude, latitude, WGS84)
-    found = survey(landscape, [landmarks], _SAMPLE_SIZE, seed=0, progress=progress)
+    found = survey(landscape, [landmarks], _SAMPLE_SIZE, seed=0, mask=mask, progress=progress)
     covered = found.presences[0]
     return Comparison(
         calibration,

@@ -8,6 +8,8 @@ from nichekit.core.raster.grid import Grid
 from nichekit.core.raster.source import LayerSource, Raster
 from nichekit.core.raster.writer import write_raster
 
+QUICK_GARP = {"RUN_COUNT": 12, "MOST_GENERATIONS": 8}
+
 
 def save_map(path, image, west=0, north=60, cell=1, crs="EPSG:4326"):
     image = np.asarray(image, np.float32)
@@ -46,3 +48,26 @@ def points_in_cells(cells, species="Abies alba"):
 
 def rows_by(layer, key):
     return {row[key]: row.attributeMap() for row in layer.getFeatures()}
+
+
+def climate():
+    """Layers of 40 × 50 cells: heat in °C, rain in mm and three soils, with a lake."""
+    row, column = np.mgrid[:40, :50]
+    noise = np.random.default_rng(0).normal(size=(2, 40, 50))
+    layers = {
+        "heat": 0.7 * row + noise[0] / 2,
+        "rain": 300 + 30 * column + 20 * noise[1],
+        "soil": 10.0 * ((row // 4 + column // 5) % 3),
+    }
+    layers["heat"][:3, :3] = np.nan
+    return layers
+
+
+def save_layers(folder, layers, **place):
+    return [save_map(folder / f"{name}.tif", image, **place) for name, image in layers.items()]
+
+
+def records_around(row, column, species, count=40):
+    """(longitude, latitude, species) within six cells of a cell of `climate`."""
+    offsets = np.random.default_rng(row).uniform(-6, 6, (count, 2))
+    return [(column + east, 60 - row + north, species) for east, north in offsets]

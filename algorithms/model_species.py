@@ -1,0 +1,209 @@
+"""Model Many Species."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from qgis.core import QgsProcessingOutputNumber, QgsProcessingParameterFolderDestination
+
+from ..core.batch.folder import MAP, MODEL, BatchFolder, file_stems
+from ..core.batch.species import (
+    FAILED,
+    FITTED,
+    MOST_SPECIES,
+    RESUMED,
+    Batch,
+    Outcome,
+    Species,
+    summary_table,
+)
+from ..core.batch.stored import StoredLandscape
+from ..core.batch.workers import start_workers
+from ..core.errors import InputError, require_between
+from ..core.garp import Garp
+from ..core.garp.settings import BACKGROUND_SIZE as GARP_BACKGROUND
+from ..core.maxent import MaxEnt
+from ..core.maxent.learner import BACKGROUND_SIZE as MAXENT_BACKGROUND
+from ..core.raster.presences import Points
+from ..core.raster.survey import survey
+from ..ui import styles
+from ..ui.charts.species import species_chart
+from ..ui.findings import Findings
+from ..ui.versions import versions
+from .evaluate_prediction import read_threshold_rule, threshold_rule
+from .plumbing import parameters as define
+from .plumbing.base import Algorithm, Group
+from .plumbing.garp import garp_parameters, read_garp
+from .plumbing.job import Job
+from .plumbing.maxent import maxent_parameters, read_maxent
+from .plumbing.modelling import BACKGROUND_COUNT, BIAS
+from .plumbing.parameters import SEED
+from .plumbing.points import read_species
+from .plumbing.rasters import read_landscape, read_mask, read_raster
+
+LEARNER = "LEARNER"
+SCHEDULER = "SCHEDULER"
+RESUME = "RESUME"
+OUTPUT_FOLDER = "OUTPUT_FOLDER"
+SUMMARY = "SUMMARY"
+RICHNESS = "RICHNESS"
+MODELLED_COUNT = "MODELLED_COUNT"
+FAILED_COUNT = "FAILED_COUNT"
+LEARNERS = ("MaxEnt", "GARP")
+
+
+class ModelSpecies(Algorithm):
+    ID = "modelspecies"
+    TITLE = "Model Many Species"
+    GROUP = Group.MODELS
+    HELP = """
+    <p>Models every species of a point layer. The folder gets a map and a model file for each, the
+    same as Run MaxEnt or Run GARP Experiment would give with that seed. A species that cannot be
+    modelled is reported, and the others go on.</p>
+    <h3>Settings</h3>
+    <p>All species share the layers, the calibration area and the <b>learner</b>'s settings (under
+    Advanced). The <b>threshold rule</b> turns each map into a range, using that species' own
+    records; minimum presence gives the widest ranges and so the highest richness.</p>
+    <p>If a run is cancelled or killed, run it again into the <b>same folder</b>, and it resumes.
+    Species whose records, layers or settings have changed are modelled again.</p>
+    <p>The species run side by side on this computer. To use a Dask cluster instead, give its
+    <b>scheduler</b>'s address, such as tcp://my-server:8786. This needs the Python package
+    <i>distributed</i>. Use only a cluster that you trust: it receives your data, and Dask lets
+    each side run code on the other.</p>
+    <h3>Reading the result</h3>
+    <p>The summary has a row per species, with its threshold, suitable area, files, and the reason
+    if it failed. Its AUC and Boyce index come from the training records, so they are no test: use
+    Evaluate Prediction for that. Richness counts the species for which a cell is suitable, which
+    tends to exceed the number that live there.</p>
+    <p>Phillips, Anderson and Schapire (2006), Ecological Modelling 190: 231. Stockwell and Peters
+    (1999), International Journal of Geographical Information Science 13: 143.</p>
+    """
+
+    def declare(self) -> list:
+        folder = define.tr("Folder for the maps and models")
+        return [
+            define.points(),
+            define.species_field(optional=False),
+            define.layers(optional=True),
+            define.categorical_layers(),
+            define.mask(),
+            define.choice(LEARNER, "Learner", LEARNERS),
+            threshold_rule(),
+            define.seed(),
+            *define.advanced(
+                define.text(SCHEDULER, "Dask scheduler's address (if empty, this computer)"),
+                define.flag(RESUME, "Keep the species that an earlier run finished", True),
+                define.raster(BIAS, "Sampling bias (relative effort)", optional=True),
+                define.integer(BACKGROUND_COUNT, "Background cells", None, 100, 1_000_000),
+                *maxent_parameters(),
+                *map(_marked_as_garp, garp_parameters()),
+            ),
+            define.threads(),
+            QgsProcessingParameterFolderDestination(OUTPUT_FOLDER, folder),
+            define.vector_output(SUMMARY, "Summary", by_default=True),
+            define.raster_output(RICHNESS, "Species richness", by_default=True),
+            define.report_output(),
+            QgsProcessingOutputNumber(MODELLED_COUNT, define.tr("Species modelled")),
+            QgsProcessingOutputNumber(FAILED_COUNT, define.tr("Species that failed")),
+        ]
+
+    def execute(self, job: Job) -> Findings:
+        records, progress = _read_records(job), job.progress
+        folder = BatchFolder(job.outputs.destination(OUTPUT_FOLDER))
+        stems = _name_files(job, list(records), folder)
+        learner, background_size = _read_learner(job)
+        seed = _read_seed(job, folder)
+        source = read_landscape(job, next(iter(records.values())).crs)
+        mask, bias = read_mask(job, source), read_raster(job, BIAS)
+        with (
+            start_workers(job.text(SCHEDULER), job.threads, progress) as workers,
+            folder.workspace() as workspace,
+        ):
+            landscape = StoredLandscape(source, workspace, progress.part(0, 0.04))
+            point_sets, surveying = list(records.values()), progress.part(0.04, 0.05)
+            found = survey(landscape, point_sets, background_size, seed, mask, bias, surveying)
+            job.note("Background", f"{len(found.background):,} of {found.cell_count:,} cells")
+            if bias:
+                job.note("Sampling bias", bias.name)
+            facts, rule = {**job.facts, "Made with": versions()}, read_threshold_rule(job)
+            batch = Batch(
+                learner, seed, rule, landscape, found, folder, workspace, facts, job.flag(RESUME)
+            )
+            presences = [each.inside_mask() for each in found.presences]
+            species = list(map(Species, records, stems, presences))
+            outcomes = batch.run(species, workers, progress.part(0.05, 0.9))
+            _note_outcomes(job, outcomes, folder)
+            if job.outputs.wants(RICHNESS):
+                most = batch.write_richness(
+                    outcomes, job.outputs.file(RICHNESS), progress.part(0.9, 1)
+                )
+                job.outputs.raster(RICHNESS, "Species richness", styles.counts(most, "species"))
+        summary = summary_table(outcomes)
+        job.outputs.table(SUMMARY, summary, "Species summary")
+        return Findings(charts=[species_chart(summary)], tables={"Species": summary})
+
+
+def _marked_as_garp(parameter: define.Parameter) -> define.Parameter:
+    parameter.setDescription(f"GARP: {parameter.description()}")
+    return parameter
+
+
+def _read_records(job: Job) -> dict[str, Points]:
+    records = read_species(job)
+    if unnamed := records.pop("", None):
+        if not records:
+            raise InputError(
+                f"No record in '{unnamed.name}' names a species. Choose another field."
+            )
+        count = len(unnamed.x) + sum(unnamed.dropped.values())
+        job.progress.warn(f"Records without a species name are left out: {count:,}.")
+    require_between("The number of species", len(records), 1, MOST_SPECIES)
+    return records
+
+
+def _name_files(job: Job, names: Sequence[str], folder: BatchFolder) -> list[str]:
+    richness = [job.outputs.destination(RICHNESS)] if job.outputs.wants(RICHNESS) else []
+    taken = [path.stem for path in richness if path.resolve().parent == folder.path.resolve()]
+    stems = file_stems(names, taken)
+    for stem in stems:
+        for kind in (MAP, MODEL):
+            job.outputs.require_not_input(folder.file(stem, kind))
+    return stems
+
+
+def _read_learner(job: Job) -> tuple[Garp | MaxEnt, int]:
+    """The learner, and how many background cells it gets."""
+    size = job.integer(BACKGROUND_COUNT) if job.given(BACKGROUND_COUNT) else None
+    if LEARNERS[job.choice(LEARNER)] == "GARP":
+        return read_garp(job), size or GARP_BACKGROUND
+    return read_maxent(job), size or MAXENT_BACKGROUND
+
+
+def _read_seed(job: Job, folder: BatchFolder) -> int:
+    """A run that is given no seed resumes with the one that the folder's last run drew."""
+    if job.flag(RESUME) and not job.given(SEED) and (earlier := folder.earlier_seed()) is not None:
+        job.parameters = {**job.parameters, SEED: earlier}
+    return job.seed
+
+
+def _note_outcomes(job: Job, outcomes: Sequence[Outcome], folder: BatchFolder) -> None:
+    counts = Counter(outcome.status for outcome in outcomes)
+    failed = [outcome for outcome in outcomes if outcome.status == FAILED]
+    if len(failed) == len(outcomes):
+        raise InputError(
+            f"None of the {len(outcomes):,} species could be modelled. For "
+            f"'{failed[0].species.name}': {failed[0].problem}"
+        )
+    job.note("Species", ", ".join(f"{counts[each]:,} {each}" for each in (FITTED, RESUMED, FAILED)))
+    job.outputs.results |= {MODELLED_COUNT: len(outcomes) - len(failed), FAILED_COUNT: len(failed)}
+    if failed:
+        job.progress.warn(
+            f"{len(failed):,} of {len(outcomes):,} species could not be modelled, and do not count "
+            "towards richness. The log and the summary say why."
+        )
+    for outcome in failed:
+        if (earlier := folder.file(outcome.species.stem, MAP)).exists():
+            job.progress.warn(
+                f"'{earlier.name}' is left from an earlier run, not made by this one."
+            )

@@ -1,0 +1,157 @@
+"""Project Model."""
+
+from __future__ import annotations
+
+from itertools import count, cycle
+from pathlib import Path
+
+import numpy as np
+from qgis.core import NULL, QgsProcessingParameterMatrix
+
+from ..core.calibration import Calibration
+from ..core.garp import GarpModel
+from ..core.model_file import SavedModel, load_model
+from ..core.pairing import read_pairing
+from ..core.projection import Comparison, compare_with_calibration, paired_landscape
+from ..core.raster.writer import Map, write_maps
+from ..ui import styles
+from ..ui.charts.theme import SERIES
+from ..ui.charts.transfer import extrapolation_chart
+from ..ui.findings import Findings
+from ..ui.novelty_style import style_novelty
+from ..ui.odmap import odmap_table
+from .plumbing import parameters as define
+from .plumbing.base import Algorithm, Group
+from .plumbing.garp import RULE_MAP, SUITABILITY, garp_maps
+from .plumbing.job import Job
+from .plumbing.maxent import maxent_map
+from .plumbing.parameters import CATEGORICAL_LAYERS, LAYERS, MODEL, OUTPUT
+from .plumbing.rasters import read_layers, read_mask
+
+PAIRING = "PAIRING"
+CONFIRM_UNITS = "CONFIRM_UNITS"
+NOVELTY = "NOVELTY"
+NOVEL_VARIABLE = "NOVEL_VARIABLE"
+
+# The calibration area itself has a few cells beyond its background sample.
+_PERCENT_NOVEL_WORTH_A_WARNING = 5
+
+
+class ProjectModel(Algorithm):
+    ID = "projectmodel"
+    TITLE = "Project Model"
+    GROUP = Group.EVALUATION
+    HELP = """
+    <p>Maps a saved GARP or MaxEnt model on the layers of another time or place.</p>
+    <h3>Settings</h3>
+    <p>Each of the model's variables takes the <b>layer</b> of the same name, in any order; other
+    layers are ignored. Where names differ, fill in the <b>pairing</b>: the model's variable, then
+    the layer. For a band of a multi-band raster, such as WorldClim's future climates, write the
+    layer's name, @ and the band's number: <i>bio12</i> and <i>future@12</i>. The log shows every
+    pair.</p>
+    <p>The layers must be in the model's units. If one seems not to be (°C × 10, kelvin), the run
+    stops and shows both ranges. Tick <b>The units are right</b> only after checking them.</p>
+    <h3>Reading the result</h3>
+    <p>The projected map is on the scale of the fitted one, so Map Range Change can compare the
+    two. The novelty map (MESS) is negative, and orange, where some variable lies outside the range
+    on which the model was fitted: −20 is a fifth of that range beyond it. The model has no
+    evidence for such places, so treat its prediction there with caution. The map of the most novel
+    variable shows which one it is.</p>
+    <p>Elith, Kearney and Phillips (2010), Methods in Ecology and Evolution 1: 330.</p>
+    """
+
+    def declare(self) -> list:
+        pairing = QgsProcessingParameterMatrix(
+            PAIRING,
+            define.tr("Pairing of variables, where names differ"),
+            numberRows=1,
+            headers=[define.tr("Model's variable"), define.tr("Layer, or layer@band")],
+            optional=True,
+        )
+        area = define.mask()
+        area.setDescription(define.tr("Area to map (mask)"))
+        return [
+            define.model_input(),
+            define.layers(label="Layers of the other time or place", optional=True),
+            pairing,
+            define.flag(CONFIRM_UNITS, "The units are right, even if the ranges differ", False),
+            *define.advanced(define.categorical_layers(), area),
+            define.threads(),
+            define.raster_output(OUTPUT, "Projected map"),
+            define.raster_output(SUITABILITY, "Suitability map"),
+            define.raster_output(NOVELTY, "Novelty (MESS)", by_default=True),
+            define.raster_output(NOVEL_VARIABLE, "Most novel variable"),
+            define.raster_output(RULE_MAP, "Rule map (GARP only)"),
+            define.report_output(),
+        ]
+
+    def execute(self, job: Job) -> Findings:
+        path, progress = Path(job.read("File", MODEL)), job.progress
+        saved = load_model(path)
+        species = f" of {saved.species}" if saved.species else ""
+        job.note("Model", f"{saved.learner_name} model{species} ({path.name}, seed {saved.seed})")
+        job.outputs.group = f"Projection{species}"
+        layers = {
+            layer.path: layer
+            for name in (LAYERS, CATEGORICAL_LAYERS)
+            for layer in read_layers(job, name)
+        }
+        variables, pairing = saved.model.variables, _read_pairing(job)
+        landscape = paired_landscape(variables, list(layers.values()), pairing, progress)
+        job.facts["Grid"] = landscape.grid.describe()
+        mask = read_mask(job, landscape)
+        comparison = compare_with_calibration(
+            saved.calibration, landscape, mask, progress.part(0, 0.25)
+        )
+        _judge(job, comparison)
+        maps = [*_model_maps(job, saved), *_novelty_maps(job, saved.calibration)]
+        write_maps(landscape, maps, progress.part(0.25, 1), job.threads, mask)
+        return Findings(
+            charts=[extrapolation_chart(comparison)],
+            tables={"Variables": comparison.table(), "The model (ODMAP)": odmap_table(saved)},
+            subject=comparison,
+        )
+
+
+def _read_pairing(job: Job) -> dict[str, str]:
+    cells = job.read("Matrix", PAIRING) if job.given(PAIRING) else []
+    return read_pairing(["" if cell is None or cell == NULL else str(cell) for cell in cells])
+
+
+def _judge(job: Job, comparison: Comparison) -> None:
+    if not job.flag(CONFIRM_UNITS):
+        comparison.require_same_units()
+    elif comparison.in_other_units:
+        job.progress.warn(f"The units were confirmed, though {comparison.describe_other_units()}.")
+    novel = comparison.percent_novel()
+    job.note("Extrapolation", f"{novel:.1f} % of the area is beyond the calibration range")
+    if novel > _PERCENT_NOVEL_WORTH_A_WARNING:
+        job.progress.warn(
+            f"The model extrapolates over {novel:.0f} % of the area. The novelty map shows where."
+        )
+
+
+def _model_maps(job: Job, saved: SavedModel) -> list[Map]:
+    model = saved.model
+    if isinstance(model, GarpModel):
+        return garp_maps(job, model)
+    maps = [maxent_map(job, model)]
+    if job.outputs.wants(SUITABILITY):
+        path = job.outputs.raster(SUITABILITY, "MaxEnt suitability", styles.continuous())
+        maps.append(Map(path, model.suitability, np.float32, ["suitability"]))
+    if job.outputs.wants(RULE_MAP):
+        job.progress.warn("A MaxEnt model has no rules, so there is no rule map.")
+    return maps
+
+
+def _novelty_maps(job: Job, calibration: Calibration) -> list[Map]:
+    maps = []
+    if job.outputs.wants(NOVELTY):
+        path = job.outputs.raster(NOVELTY, "Novelty (MESS)", style_novelty)
+        maps.append(Map(path, calibration.similarity, np.float32, ["MESS"]))
+    if job.outputs.wants(NOVEL_VARIABLE):
+        names = [variable.name for variable in calibration.variables]
+        legend = [(0, styles.BLUES[0], "none"), *zip(count(1), cycle(SERIES), names)]
+        path = job.outputs.raster(NOVEL_VARIABLE, "Most novel variable", styles.classes(legend))
+        maps.append(Map(path, calibration.most_novel, np.uint8, ["most novel variable"]))
+    return maps

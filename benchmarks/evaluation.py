@@ -1,0 +1,103 @@
+"""Accuracy against GARPTools, and the cost of evaluating, comparing and modelling many maps."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from measure import DATA, has_data, run, show, time_run
+
+from nichekit.core.accuracy import measure_accuracy
+from nichekit.core.raster.grid import Grid
+from nichekit.core.raster.writer import raster_writer
+
+GARPTOOLS = {
+    "AUC": 0.742808,
+    "AUC_SE": 0.055109,
+    "AUC_Z": 4.3846,
+    "TOTAL_OMISSION": 3.7037,
+    "AVERAGE_OMISSION": 16.8724,
+    "TOTAL_COMMISSION": 22.8255,
+    "AVERAGE_COMMISSION": 54.0920,
+}
+DEGREES = 40
+
+
+def as_points(file: Path) -> str:
+    return f"delimitedtext://{file.as_uri()}?xField=lon&yField=lat&crs=EPSG:4326"
+
+
+def deer() -> None:
+    result = run(
+        "evaluateprediction",
+        PREDICTION=str(DATA / "deer" / "desktopgarp_grids"),
+        OCCURRENCES=as_points(DATA / "deer" / "test_points.csv"),
+    )
+    for name, expected in GARPTOOLS.items():
+        show(f"Deer, {name} (reference {expected})", f"{result[name]:.6f}")
+
+
+def random_points(trials: int = 4000) -> None:
+    random = np.random.default_rng(0)
+    cells = np.floor(11 * random.random(2000) ** 2)
+    judged = [measure_accuracy(random.choice(cells, 27, False), cells) for _ in range(trials)]
+    show(
+        "Random points with |z| > 1.96", f"{np.mean([abs(a['auc_z']) > 1.96 for a in judged]):.1%}"
+    )
+    significant = np.mean([each["partial_auc_p"] <= 0.05 for each in judged])
+    show("Random points with partial ROC p <= 0.05", f"{significant:.1%}")
+
+
+def write_waves(path: Path, side: int, seed: int) -> str:
+    """A smooth map from 0 to 1 in which few values repeat."""
+    grid = Grid(0, DEGREES, DEGREES / side, DEGREES / side, side, side, "EPSG:4326")
+    across, down, phase = np.random.default_rng(seed).uniform(2, 12, 3)
+    with raster_writer(path, grid, np.float32) as write:
+        for window in grid.windows(500_000):
+            row, column = np.ogrid[: window.height, : window.width]
+            wave = np.sin(across * (column + window.column) / side + phase)
+            write(window, (2 + wave + np.cos(down * (row + window.row) / side)) / 4)
+    return str(path)
+
+
+def write_records(path: Path, species_count: int, each: int) -> str:
+    random, lines = np.random.default_rng(0), ["species,lon,lat"]
+    for species in range(species_count):
+        places = random.normal(random.uniform(8, DEGREES - 8, 2), 2, (each, 2))
+        lines += [f"Species {species},{x},{y}" for x, y in places]
+    path.write_text("\n".join(lines))
+    return as_points(path)
+
+
+def scale(folder: Path) -> None:
+    records = write_records(folder / "one.csv", 1, 500)
+    for side in (1000, 10_000):
+        before, after = (write_waves(folder / f"{side}_{n}.tif", side, n) for n in range(2))
+        timing = time_run("evaluateprediction", PREDICTION=before, OCCURRENCES=records)
+        show(f"Evaluate a continuous map of {side**2:,} cells", timing)
+        show(
+            f"Range change, {side**2:,} cells", time_run("rangechange", BEFORE=before, AFTER=after)
+        )
+    layers = [write_waves(folder / f"layer_{n}.tif", 500, n) for n in range(8)]
+    for count in (10, 100):
+        timing = time_run(
+            "modelspecies",
+            OCCURRENCES=write_records(folder / f"{count}.csv", count, 100),
+            SPECIES_FIELD="species",
+            LAYERS=layers,
+            SEED=1,
+            OUTPUT_FOLDER=str(folder / str(count)),
+            RICHNESS="TEMPORARY_OUTPUT",
+        )
+        show(f"MaxEnt for {count} species, 250,000 cells × 8 layers", timing)
+
+
+def main() -> None:
+    if has_data():
+        deer()
+    random_points()
+    with tempfile.TemporaryDirectory() as folder:
+        scale(Path(folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Many species on one landscape, on threads or on a Dask cluster."""

@@ -1,0 +1,112 @@
+"""A batch's output folder, and its record of which species are finished."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+import shutil
+import tempfile
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from ..staging import Staging
+
+MAP, MODEL = ".tif", ".json"
+_LONGEST_STEM_BYTES = 100
+_WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|com\w|lpt\w")
+
+
+def file_stems(names: Sequence[str], taken: Collection[str] = ()) -> list[str]:
+    """File names that are safe on any system, and distinct even where case is ignored.
+
+    Names that would clash are marked with their own digest, so their order does not matter.
+
+    >>> file_stems(["Abies alba", "../Poa", "Poa"])
+    ['Abies_alba', 'Poa-ae0be533', 'Poa-795b45ac']
+    """
+    stems = [_plain(name) for name in names]
+    uses = Counter(stem.casefold() for stem in (*stems, *taken))
+    return [
+        stem
+        if uses[stem.casefold()] == 1 and not _WINDOWS_DEVICES.fullmatch(stem.casefold())
+        else f"{stem}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+        for name, stem in zip(names, stems, strict=True)
+    ]
+
+
+def _plain(name: str) -> str:
+    words = re.sub(r"\W+", "_", unicodedata.normalize("NFKC", name)).strip("_")
+    return words.encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore") or "species"
+
+
+class BatchFolder:
+    """Each species' map and model appear together, and then a record that vouches for them."""
+
+    def __init__(self, path: Path | str) -> None:
+        self.path = Path(path)
+        self._records = self.path / ".progress"
+
+    def file(self, stem: str, kind: str) -> Path:
+        return self.path / f"{stem}{kind}"
+
+    def earlier_seed(self) -> int | None:
+        """The seed of the species that was finished last, if any was."""
+        records = sorted(self._records.glob("*.done"), key=lambda path: path.stat().st_mtime_ns)
+        return self._record(records[-1].stem).get("seed") if records else None
+
+    @contextmanager
+    def workspace(self) -> Iterator[Path]:
+        """A place for unfinished files. What a killed run left there is cleared away."""
+        new = [folder for folder in (self._records, self.path) if not folder.exists()]
+        self._records.mkdir(parents=True, exist_ok=True)
+        for abandoned in self._records.glob("unfinished-*"):
+            shutil.rmtree(abandoned, ignore_errors=True)
+        workspace = Path(tempfile.mkdtemp(prefix="unfinished-", dir=self._records))
+        try:
+            yield workspace
+        finally:
+            shutil.rmtree(workspace, ignore_errors=True)
+            with suppress(OSError):  # they stay if any species was finished
+                for folder in new:
+                    folder.rmdir()
+
+    def finished(self, stem: str, fingerprint: str) -> dict[str, float] | None:
+        """A species' figures, if its files are intact and were made from the same inputs."""
+        record = self._record(stem)
+        with suppress(OSError):
+            if record.get("seal") == self._seal(stem, fingerprint, record.get("figures")):
+                return record["figures"]
+        return None
+
+    def publish(
+        self, stem: str, workspace: Path, fingerprint: str, seed: int, figures: dict[str, float]
+    ) -> None:
+        """Move a species' files out of the workspace, and record it as finished."""
+        with Staging() as staging:
+            for kind in (MAP, MODEL):
+                (workspace / f"{stem}{kind}").replace(staging.file(self.file(stem, kind)))
+        record = {"seed": seed, "figures": figures, "seal": self._seal(stem, fingerprint, figures)}
+        written = workspace / f"{stem}.done"
+        written.write_text(json.dumps(record), encoding="utf-8")
+        written.replace(self._records / written.name)
+
+    def _record(self, stem: str) -> dict[str, Any]:
+        """Empty if it is missing or damaged, so that the species is modelled again."""
+        try:
+            record = json.loads((self._records / f"{stem}.done").read_bytes())
+            return {**record, "seed": int(record["seed"])}
+        except (OSError, ValueError, TypeError, KeyError):
+            return {}
+
+    def _seal(self, stem: str, fingerprint: str, figures: object) -> str:
+        digest = hashlib.sha256(json.dumps([fingerprint, figures]).encode())
+        for kind in (MAP, MODEL):
+            with self.file(stem, kind).open("rb") as file:
+                while chunk := file.read(2**20):
+                    digest.update(chunk)
+        return digest.hexdigest()

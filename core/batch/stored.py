@@ -1,0 +1,46 @@
+"""A landscape that is read once, however large it is and however many species use it."""
+
+from __future__ import annotations
+
+import hashlib
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ..progress import SILENT, Progress
+from ..raster.landscape import Block, Landscape
+
+
+class StoredLandscape(Landscape):
+    """The aligned values, in a file that is mapped into memory. Any thread may read it.
+
+    `digest` changes with the grid, the variables or any value.
+    """
+
+    def __init__(self, source: Landscape, folder: Path, progress: Progress = SILENT) -> None:
+        vars(self).update(vars(source))
+        digest, layout = hashlib.sha256(repr((self.grid, self.variables)).encode()), []
+        # The system deletes this file once the mapping is gone, even if the run is killed.
+        with tempfile.TemporaryFile(dir=folder) as file:
+            for block in source.blocks(progress):
+                packed, by_variable = np.packbits(block.valid), np.ascontiguousarray(block.values.T)
+                digest.update(packed.data)
+                digest.update(by_variable.data)
+                layout.append((block.window, packed, file.tell(), by_variable.shape))
+                file.write(by_variable.data)
+            file.write(b"\0")  # an empty file cannot be mapped
+            file.flush()
+            memory = np.memmap(file, mode="r")
+        self.digest = digest.hexdigest()
+        self._stored = [
+            (window, packed, np.ndarray(shape, by_variable.dtype, memory, offset).T)
+            for window, packed, offset, shape in layout
+        ]
+
+    def blocks(self, progress: Progress = SILENT) -> Iterator[Block]:
+        for number, (window, packed, values) in enumerate(self._stored):
+            progress.update(number / len(self._stored))
+            valid = np.unpackbits(packed, count=window.height * window.width).view(bool)
+            yield Block(self.grid, window, valid.reshape(window.height, window.width), values)

@@ -1,0 +1,145 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from evaluation_inputs import (
+    QUICK_GARP,
+    climate,
+    load_map,
+    point_layer,
+    records_around,
+    save_layers,
+    save_map,
+    stack_maps,
+)
+from qgis.core import QgsProcessingException, QgsRasterLayer
+
+from nichekit.ui.novelty_style import style_novelty
+
+TEMPORARY = "TEMPORARY_OUTPUT"
+
+
+@pytest.fixture(scope="module")
+def fit(plugin, tmp_path_factory):
+    import processing
+
+    *layers, soil = save_layers(tmp_path_factory.mktemp("today"), climate())
+    inputs = {
+        "OCCURRENCES": point_layer(records_around(20, 25, "Abies alba")),
+        "LAYERS": layers,
+        "CATEGORICAL_LAYERS": [soil],
+        "SEED": 1,
+        **QUICK_GARP,
+        "OUTPUT": TEMPORARY,
+        "MODEL": TEMPORARY,
+    }
+    return lambda name, **settings: processing.run(f"nichekit:{name}", inputs | settings)
+
+
+@pytest.fixture(scope="module", params=["rungarp", "runmaxent"])
+def fitted(request, fit):
+    return fit(request.param, SUITABILITY=TEMPORARY)
+
+
+@pytest.fixture
+def project(run, fitted, tmp_path):
+    def project_onto(layers=None, **parameters):
+        files = save_layers(tmp_path / "later", climate() | (layers or {}))
+        return run("projectmodel", **{"MODEL": fitted["MODEL"], "LAYERS": files} | parameters)
+
+    return project_onto
+
+
+def assert_same_map(first, second):
+    np.testing.assert_array_equal(load_map(first), load_map(second))
+
+
+def test_its_own_layers_give_the_fitted_map_in_any_order(project, fitted, tmp_path):
+    unused = save_map(tmp_path / "coarse.tif", [[1, 2]], cell=10)
+    files = [unused, *reversed(save_layers(tmp_path / "own", climate()))]
+    result = project(LAYERS=files, SUITABILITY=TEMPORARY, NOVELTY=TEMPORARY)
+    assert_same_map(result["OUTPUT"], fitted["OUTPUT"])
+    assert_same_map(result["SUITABILITY"], fitted.get("SUITABILITY", fitted["OUTPUT"]))
+    assert np.nanmin(load_map(result["NOVELTY"])) == 0
+
+
+def test_bands_are_paired_as_the_user_says(project, fitted, run, tmp_path):
+    stack = stack_maps(tmp_path / "future.tif", save_layers(tmp_path, climate())[::-1])
+    with pytest.raises(QgsProcessingException, match=r"'heat', 'rain', 'soil'.*'future_1'"):
+        project(LAYERS=[stack])
+    pairing = ["heat", "future@3", "rain", "future_2", "soil", "future@1", None, ""]
+    assert_same_map(project(LAYERS=[stack], PAIRING=pairing)["OUTPUT"], fitted["OUTPUT"])
+    assert "'heat' ← 'future_3'" in run.log
+
+
+def test_a_missing_variable_is_named(project, tmp_path):
+    with pytest.raises(QgsProcessingException, match="model's 'rain'"):
+        project(LAYERS=save_layers(tmp_path, climate())[::2])
+    with pytest.raises(QgsProcessingException, match="model's 'heat', 'rain', 'soil'"):
+        project(LAYERS=[])
+
+
+def test_the_model_says_which_layers_are_classes(project, fitted, tmp_path):
+    layers = climate()
+    fine = np.kron(layers.pop("soil"), np.ones((2, 2)))
+    fine[::2, ::2] = 99
+    files = [*save_layers(tmp_path, layers), save_map(tmp_path / "soil.tif", fine, cell=0.5)]
+    assert_same_map(project(LAYERS=files)["OUTPUT"], fitted["OUTPUT"])
+
+
+@pytest.mark.parametrize("west", [0, -120], ids=["same place", "elsewhere"])
+@pytest.mark.parametrize(("factor", "offset"), [(10, 0), (1, 273.15)])
+def test_other_units_stop_the_run_unless_confirmed(project, run, tmp_path, factor, offset, west):
+    heat, output = climate()["heat"], tmp_path / "projected.tif"
+    files = save_layers(tmp_path, climate() | {"heat": heat * factor + offset}, west=west)
+    with pytest.raises(QgsProcessingException, match="'heat' was fitted on") as refusal:
+        project(LAYERS=files, OUTPUT=str(output))
+    for highest in (np.nanmax(heat), np.nanmax(heat) * factor + offset):
+        assert f" to {int(highest)}." in str(refusal.value)
+    assert not output.exists()
+    project(LAYERS=files, OUTPUT=str(output), CONFIRM_UNITS=True)
+    assert output.exists()
+    assert "The units were confirmed" in run.log
+
+
+def test_warming_moves_the_range_and_shows_as_novelty(project, fitted, run, tmp_path):
+    heat, report = climate()["heat"], tmp_path / "report.html"
+    result = project(
+        {"heat": heat + 5}, NOVELTY=TEMPORARY, NOVEL_VARIABLE=TEMPORARY, REPORT=str(report)
+    )
+    assert "The model extrapolates" in run.log
+    assert "New conditions against" in report.read_text()
+    beyond = heat + 5 > np.nanmax(heat)
+    expected = 100 * (np.nanmax(heat) - heat - 5) / (np.nanmax(heat) - np.nanmin(heat))
+    np.testing.assert_allclose(load_map(result["NOVELTY"])[beyond], expected[beyond], atol=1e-3)
+    np.testing.assert_array_equal(load_map(result["NOVEL_VARIABLE"]) == 1, beyond)
+    change = load_map(run("rangechange", BEFORE=fitted["OUTPUT"], AFTER=result["OUTPUT"])["OUTPUT"])
+    lost_rows, gained_rows = np.nonzero(change == 1)[0], np.nonzero(change == 3)[0]
+    assert gained_rows.mean() < 17 < 20 < lost_rows.mean()
+
+
+def test_a_range_rule_does_not_fire_beyond_the_calibration(fit, run, tmp_path):
+    hottest = point_layer((column + 0.5, 20.5, "Acacia") for column in range(50))
+    heat = save_layers(tmp_path / "today", climate())[:1]
+    only_heat = {"LAYERS": heat, "CATEGORICAL_LAYERS": [], "RULE_TYPES": [0]}
+    model = fit("rungarp", OCCURRENCES=hottest, **only_heat)["MODEL"]
+    later = [save_map(tmp_path / "heat.tif", [[27.3, 29.5, 40]])]
+    inside, *beyond = load_map(run("projectmodel", MODEL=model, LAYERS=later)["OUTPUT"])[0]
+    assert inside > 0
+    assert beyond == [0, 0]
+
+
+def test_a_damaged_model_gives_a_plain_message(project, fitted, tmp_path):
+    (tmp_path / "cut.json").write_bytes(Path(fitted["MODEL"]).read_bytes()[:500])
+    with pytest.raises(QgsProcessingException, match="is damaged") as refusal:
+        project(MODEL=str(tmp_path / "cut.json"))
+    assert "Traceback" not in str(refusal.value)
+
+
+def test_the_novelty_style_changes_colour_at_zero(plugin, tmp_path):
+    layer = QgsRasterLayer(save_map(tmp_path / "mess.tif", [[-80, -0.01, 0, 5, 90]]))
+    style_novelty(layer)
+    image = layer.renderer().block(1, layer.extent(), 5, 1)
+    far, just_beyond, edge, near_edge, within = (image.color(0, column) for column in range(5))
+    assert edge == near_edge
+    assert len({far, just_beyond, edge, within}) == 4
