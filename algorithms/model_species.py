@@ -5,7 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from qgis.core import QgsProcessingOutputNumber, QgsProcessingParameterFolderDestination
+from qgis.core import (
+    QgsProcessingException,
+    QgsProcessingOutputNumber,
+    QgsProcessingParameterFolderDestination,
+)
 
 from ..core.batch.folder import MAP, MODEL, BatchFolder, file_stems
 from ..core.batch.species import (
@@ -20,7 +24,7 @@ from ..core.batch.species import (
 )
 from ..core.batch.stored import StoredLandscape
 from ..core.batch.workers import start_workers
-from ..core.errors import InputError, require_between
+from ..core.errors import Cancelled, InputError, require_between
 from ..core.garp import Garp
 from ..core.garp.settings import BACKGROUND_SIZE as GARP_BACKGROUND
 from ..core.maxent import MaxEnt
@@ -109,6 +113,14 @@ class ModelSpecies(Algorithm):
         ]
 
     def execute(self, job: Job) -> Findings:
+        try:
+            return self._model_all(job)
+        except Cancelled:
+            raise QgsProcessingException(
+                define.tr("Cancelled. Finished species stay in the folder; run again to resume.")
+            ) from None
+
+    def _model_all(self, job: Job) -> Findings:
         records, progress = _read_records(job), job.progress
         folder = BatchFolder(job.outputs.destination(OUTPUT_FOLDER))
         stems = _name_files(job, list(records), folder)

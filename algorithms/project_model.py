@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import count, cycle
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +14,9 @@ from ..core.pairing import read_pairing
 from ..core.projection import Comparison, compare_with_calibration, paired_landscape
 from ..core.raster.writer import Map, write_maps
 from ..ui import styles
-from ..ui.charts.theme import SERIES
 from ..ui.charts.transfer import extrapolation_chart
 from ..ui.findings import Findings
-from ..ui.novelty_style import style_novelty
+from ..ui.novelty_style import novel_variable_style, style_novelty
 from ..ui.odmap import odmap_table
 from .plumbing import parameters as define
 from .plumbing.base import Algorithm, Group
@@ -151,7 +149,8 @@ def _novelty_maps(job: Job, calibration: Calibration) -> list[Map]:
         maps.append(Map(path, calibration.similarity, np.float32, ["MESS"]))
     if job.outputs.wants(NOVEL_VARIABLE):
         names = [variable.name for variable in calibration.variables]
-        legend = [(0, styles.BLUES[0], "none"), *zip(count(1), cycle(SERIES), names)]
-        path = job.outputs.raster(NOVEL_VARIABLE, "Most novel variable", styles.classes(legend))
+        path = job.outputs.raster(
+            NOVEL_VARIABLE, "Most novel variable", novel_variable_style(names)
+        )
         maps.append(Map(path, calibration.most_novel, np.uint8, ["most novel variable"]))
     return maps

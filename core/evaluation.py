@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from .accuracy import DEFAULT_RULE, Accuracy, infer_model_count, measure_accuracy
+from .agreement import labelled_model_count
 from .errors import InputError
 from .progress import SILENT, Progress
 from .raster.area import Area
@@ -17,7 +18,7 @@ from .raster.landscape import Landscape
 from .raster.presences import Points, Presences
 from .raster.source import LayerSource
 from .raster.survey import survey
-from .scores import ScoreTally
+from .scores import ScoreTally, are_whole
 
 _GRID_SUFFIXES = {".asc", ".tif", ".tiff", ".img", ".bil"}
 _FEWEST_FOR_CONFIDENCE = 10
@@ -162,6 +163,9 @@ def _settle_model_count(
         return summed
     if given is not None:
         return given
+    labelled = labelled_model_count(prediction.bands[0])
+    if labelled and are_whole(tally.levels().scores):
+        return labelled
     if inferred := infer_model_count(tally):
         progress.log(
             f"The prediction is taken as a sum of {inferred} binary models, its highest value. "

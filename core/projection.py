@@ -50,6 +50,10 @@ def paired_landscape(
     ]
     for variable, band in zip(variables, landscape.bands, strict=True):
         progress.log(f"Variable '{variable.name}' ← '{band.variable.name}' (band {band.number})")
+    if not landscape.grid.crs:
+        progress.warn(
+            "The layers have no CRS, so neither will the maps. Set it in their properties."
+        )
     if unused := [band.variable.name for band in bands if band.variable.name not in names]:
         progress.log(f"Not used by the model: {', '.join(unused)}.")
     return landscape

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from .accuracy import MOST_MODELS_INFERRED
+from .agreement import labelled_model_count
 from .errors import InputError
 from .progress import SILENT, Progress
 from .raster.landscape import Block, Landscape
@@ -122,8 +123,9 @@ def _states(block: Block, threshold: float) -> np.ndarray:
 class _Scale:
     name: str
     lowest: float
-    highest: float
+    top: float  # the number of models if the map gives it, else its highest value
     whole: bool
+    model_count: int | None
 
     @classmethod
     def of(cls, landscape: Landscape, progress: Progress) -> _Scale:
@@ -132,28 +134,33 @@ class _Scale:
         seen = np.array([(each.min(), each.max(), are_whole(each)) for each in blocks], float)
         if not len(seen):
             raise InputError(f"'{name}' has no data where the two maps overlap. Check its nodata.")
-        return cls(name, float(seen[:, 0].min()), float(seen[:, 1].max()), bool(seen[:, 2].all()))
+        lowest, highest, whole = seen[:, 0].min(), seen[:, 1].max(), seen[:, 2].all()
+        count = labelled_model_count(landscape.bands[0])
+        return cls(name, float(lowest), float(count or highest), bool(whole), count)
 
     def __str__(self) -> str:
-        return f"'{self.name}' runs from {self.lowest:.4g} to {self.highest:.4g}"
+        return f"'{self.name}' runs from {self.lowest:.4g} to {self.top:.4g}"
 
 
 def _settle_threshold(threshold: float | None, scales: list[_Scale]) -> float:
-    lower, higher = sorted(scales, key=lambda scale: scale.highest)
+    lower, higher = sorted(scales, key=lambda scale: scale.top)
     described = f"{scales[0]} and {scales[1]}"
-    if lower.highest <= 1 < higher.highest and higher.whole and not lower.whole:
+    counts_against_shares = lower.top <= 1 < higher.top and higher.whole and not lower.whole
+    if counts_against_shares or (
+        lower.model_count and higher.model_count and lower.top < higher.top
+    ):
         raise InputError(
-            f"The maps are on different scales: {described}. Compare two agreement maps, or two "
-            "suitability maps."
+            f"The maps are on different scales: {described}. Compare two suitability maps, or "
+            "two agreement maps of equally many models."
         )
     if threshold is None:
-        if min(lower.lowest, higher.lowest) >= 0 and higher.highest <= 1:
-            threshold = 0.5
-        elif (lower.whole or higher.whole) and 1 < higher.highest <= MOST_MODELS_INFERRED:
-            threshold = float(math.ceil(higher.highest / 2))
-        else:
+        is_sum = (lower.whole or higher.whole) and 1 < higher.top <= MOST_MODELS_INFERRED
+        if is_sum or higher.model_count:
+            return float(math.ceil(higher.top / 2))
+        if min(lower.lowest, higher.lowest) < 0 or higher.top > 1:
             raise InputError(f"Give a threshold: {described}, which suggests none.")
-    if not np.float32(threshold) <= np.float32(higher.highest):
+        threshold = 0.5
+    if not np.float32(threshold) <= np.float32(higher.top):
         raise InputError(
             f"No cell reaches the threshold of {threshold:g}: {described}. Give a threshold on "
             "the maps' scale."

@@ -4,6 +4,7 @@ import numpy as np
 from osgeo import gdal
 from qgis.core import QgsFeature, QgsGeometry, QgsPointXY, QgsVectorLayer
 
+from nichekit.core.agreement import agreement_label
 from nichekit.core.raster.grid import Grid
 from nichekit.core.raster.source import LayerSource, Raster
 from nichekit.core.raster.writer import write_raster
@@ -15,6 +16,14 @@ def save_map(path, image, west=0, north=60, cell=1, crs="EPSG:4326"):
     image = np.asarray(image, np.float32)
     path.parent.mkdir(exist_ok=True)
     write_raster(path, Grid(west, north, cell, cell, *image.shape[::-1], crs), image)
+    return str(path)
+
+
+def save_agreement(path, image, model_count):
+    with gdal.ExceptionMgr():
+        dataset = gdal.Open(save_map(path, image), gdal.GA_Update)
+        dataset.GetRasterBand(1).SetDescription(agreement_label(model_count))
+        dataset.Close()
     return str(path)
 
 

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from ..agreement import agreement_label
 from ..errors import Cancelled, InputError
-from ..garp import Garp
+from ..garp import Garp, GarpModel
 from ..maxent import MaxEnt
 from ..model_file import SavedModel, save_model
 from ..parallel import ordered_map
@@ -154,11 +155,12 @@ class _Modeller:
 
     def _write_map(self, fitted: Fitted, path: Path) -> float:
         """Returns the km² at or above the threshold, or NaN for layers without a CRS."""
-        landscape, dtype = self._batch.landscape, map_type(fitted.model)
-        model, area = self._workers.share(fitted.model), 0.0
-        with raster_writer(path, landscape.grid, dtype) as write:
+        landscape, model, dtype = self._batch.landscape, fitted.model, map_type(fitted.model)
+        label = agreement_label(model.model_count) if isinstance(model, GarpModel) else model.output
+        shared_model, area = self._workers.share(model), 0.0
+        with raster_writer(path, landscape.grid, dtype, [label]) as write:
             for block, values in zip(landscape.blocks(self._progress), self._blocks, strict=True):
-                scores = self._workers.run(predict, model, values)
+                scores = self._workers.run(predict, shared_model, values)
                 write(block.window, block.spread(scores, nodata_of(dtype)))
                 area += float(block.areas()[scores >= fitted.figures["threshold"]].sum())
         return area if landscape.grid.crs else np.nan

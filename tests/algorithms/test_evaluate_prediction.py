@@ -6,6 +6,7 @@ from evaluation_inputs import (
     point_layer,
     points_in_cells,
     rows_by,
+    save_agreement,
     save_map,
     stack_maps,
 )
@@ -103,6 +104,8 @@ def test_model_count_is_for_models_that_never_all_agree(evaluate, tmp_path):
     agreement = save_map(tmp_path / "sum.tif", np.tile([0, 0, 0, 0, 0, 0, 0, 0, 8, 8], (10, 1)))
     result = evaluate(PREDICTION=agreement, MODEL_COUNT=10)
     assert (result["TOTAL_COMMISSION"], result["AVERAGE_OMISSION"]) == pytest.approx((0, 20))
+    labelled = save_agreement(tmp_path / "own.tif", load_map(agreement), 10)
+    assert evaluate(PREDICTION=labelled)["AVERAGE_OMISSION"] == result["AVERAGE_OMISSION"]
 
 
 def test_a_stack_of_continuous_maps_needs_a_band(evaluate, ramp, tmp_path):

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from evaluation_inputs import load_map, rows_by, save_map, stack_maps
+from evaluation_inputs import load_map, rows_by, save_agreement, save_map, stack_maps
 from qgis.core import QgsProcessingException
 
 EARTH_KM2 = 510_065_622  # the WGS 84 ellipsoid's surface
@@ -49,6 +49,13 @@ def test_a_value_equal_to_the_threshold_is_suitable(compare):
 
 def test_a_species_may_lose_everything(compare):
     assert load_map(compare([[10, 3]], [[0, 1]])["OUTPUT"]).tolist() == [[1, 0]]
+
+
+def test_agreement_maps_bring_their_number_of_models(compare, tmp_path):
+    ten, twenty = (save_agreement(tmp_path / f"{n}.tif", [[4, 6]], n) for n in (10, 20))
+    assert load_map(compare([[0]], [[4, 6]], BEFORE=ten)["OUTPUT"]).tolist() == [[0, 2]]
+    with pytest.raises(QgsProcessingException, match="different scales"):
+        compare([[0]], [[0]], BEFORE=ten, AFTER=twenty)
 
 
 def test_maps_on_different_grids_are_aligned(compare, tmp_path):
