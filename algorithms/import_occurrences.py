@@ -1,0 +1,160 @@
+"""Import Occurrences."""
+
+from __future__ import annotations
+
+import numpy as np
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsProcessingOutputNumber,
+    QgsProcessingParameterCrs,
+    QgsProcessingParameterFile,
+    QgsProcessingParameterString,
+)
+
+from ..core.errors import InputError
+from ..core.occurrences.importing import Records, read_records
+from ..core.occurrences.screening import Reason
+from ..core.occurrences.settings import ImportSettings
+from ..core.raster.crs import WGS84
+from ..core.table import Table
+from ..ui import styles
+from ..ui.charts.occurrences import KEPT_COLOUR
+from ..ui.findings import Findings
+from .plumbing import parameters as define
+from .plumbing.base import Algorithm, Group
+from .plumbing.bulk import write_chunks
+from .plumbing.job import Job
+from .plumbing.parameters import OUTPUT, POINTS, SPECIES_FIELD, tr
+from .plumbing.record_layer import NO_SPECIES
+
+INPUT = "INPUT"
+X_FIELD = "X_FIELD"
+Y_FIELD = "Y_FIELD"
+CRS = "CRS"
+MAX_UNCERTAINTY_M = "MAX_UNCERTAINTY_M"
+UNCERTAINTY_FIELD = "UNCERTAINTY_FIELD"
+KEEP_DUPLICATES = "KEEP_DUPLICATES"
+TABLE = "TABLE"
+ENCODING = "ENCODING"
+REJECTED = "REJECTED"
+KEPT = "KEPT"
+_FILES = "Records (*.zip *.csv *.tsv *.txt *.gz *.xlsx *.xls *.ods);;All files (*)"
+# These suggest a damaged file rather than ordinary gaps in the data.
+_WORTH_A_WARNING = (
+    Reason.WRONG_NUMBER_OF_CELLS,
+    Reason.UNREADABLE_COORDINATES,
+    Reason.OUT_OF_RANGE,
+    Reason.UNREADABLE_UNCERTAINTY,
+)
+
+
+class ImportOccurrences(Algorithm):
+    ID = "importoccurrences"
+    TITLE = "Import Occurrences"
+    GROUP = Group.OCCURRENCES
+    HELP = """
+    <p>Makes clean points from a file of records: a GBIF download as it comes (the ZIP or its
+    table), a Maxent, MinBAR or DesktopGARP file, or any CSV, TSV or Excel table. Every row becomes
+    either a point or a rejected row with its reason.</p>
+    <h3>Settings</h3>
+    <p>The <b>X, Y and species columns</b> are found by their usual names, such as longitude, lon
+    or decimalLongitude. Name them if yours differ. Degrees may have decimal commas, or minutes and
+    seconds. Set the <b>CRS</b> if the coordinates are not WGS 84 degrees.</p>
+    <p>A sensible <b>largest uncertainty</b> is about the cell size of your environmental layers.
+    Records that state no uncertainty are kept.</p>
+    <p>A <b>duplicate</b> has the species and coordinates of an earlier row. Keep duplicates if you
+    will filter by date, or thin with a priority field.</p>
+    <h3>Reading the result</h3>
+    <p>The points have all the file's columns, and the name in a field called <i>species</i>. Look
+    through the rejected rows, whose <i>line</i> says where each is in the file, and look at the
+    map: a point in the sea or at a museum can pass every check here.</p>
+    <p>Cite a GBIF download by its DOI. Column names follow Darwin Core: Wieczorek et al. (2012),
+    PLoS ONE 7: e29715.</p>
+    """
+
+    def declare(self) -> list:
+        return [
+            QgsProcessingParameterFile(INPUT, tr("File of records"), fileFilter=tr(_FILES)),
+            define.text(X_FIELD, "X (longitude) column"),
+            define.text(Y_FIELD, "Y (latitude) column"),
+            define.text(SPECIES_FIELD, "Species column"),
+            QgsProcessingParameterCrs(CRS, tr("CRS of the coordinates"), WGS84, optional=True),
+            define.number(MAX_UNCERTAINTY_M, "Largest coordinate uncertainty (m)", None, 0, 1e8, 0),
+            *define.advanced(
+                define.text(UNCERTAINTY_FIELD, "Uncertainty column (m)"),
+                define.flag(KEEP_DUPLICATES, "Keep duplicates", ImportSettings.keep_duplicates),
+                define.text(TABLE, "Sheet of a workbook, or file in a ZIP"),
+                QgsProcessingParameterString(
+                    ENCODING, tr("Text encoding"), ImportSettings.encoding
+                ),
+            ),
+            define.vector_output(OUTPUT, "Occurrences", POINTS),
+            define.vector_output(REJECTED, "Rejected rows", by_default=True),
+            define.report_output(),
+            QgsProcessingOutputNumber(KEPT, tr("Records kept")),
+        ]
+
+    def execute(self, job: Job) -> Findings:
+        crs = job.read("Crs", CRS) if job.given(CRS) else QgsCoordinateReferenceSystem(WGS84)
+        if not crs.isValid():
+            raise InputError(f"The CRS '{job.raw(CRS)}' is not known. Give a code like {WGS84}.")
+        settings = ImportSettings(
+            x_field=job.text(X_FIELD),
+            y_field=job.text(Y_FIELD),
+            species_field=job.text(SPECIES_FIELD),
+            uncertainty_field=job.text(UNCERTAINTY_FIELD),
+            degrees=crs.isGeographic(),
+            max_uncertainty_m=job.optional_number(MAX_UNCERTAINTY_M),
+            keep_duplicates=job.flag(KEEP_DUPLICATES),
+            encoding=job.text(ENCODING) or ImportSettings.encoding,
+            table=job.text(TABLE),
+        )
+        records = read_records(job.read("File", INPUT), settings, job.progress.part(0, 0.3))
+        job.outputs.results[KEPT] = int(records.kept.sum())
+        _note(job, records)
+        _write(job, records, crs)
+        return Findings(tables=_tables(records), subject=records)
+
+
+def _write(job: Job, records: Records, crs: QgsCoordinateReferenceSystem) -> None:
+    name, kept, part = records.path.stem, int(records.kept.sum()), job.progress.part
+    points, style = records.points(part(0.3, 0.85)), styles.single(KEPT_COLOUR, 2)
+    write_chunks(job, OUTPUT, records.point_fields(), points, kept, crs, name, style)
+    if job.outputs.wants(REJECTED):
+        rows, count = records.rejected(part(0.85, 1)), len(records.x) - kept
+        title = f"{name} (rejected)"
+        write_chunks(job, REJECTED, records.rejected_fields(), rows, count, None, title)
+
+
+def _note(job: Job, records: Records) -> None:
+    header, rejections = records.header, records.rejections()
+    job.note("File", f"{records.path.name}, {len(records.x):,} rows")
+    roles = {"X": header.x, "Y": header.y, "species": header.species, "status": header.status}
+    found = [f"{role} '{header.names[at]}'" for role, at in roles.items() if at is not None]
+    job.note("Columns", ", ".join(found))
+    job.note("Kept", f"{records.kept.sum():,}")
+    job.note("Rejected", ", ".join(f"{n:,} {why}" for why, n in rejections.items()) or "none")
+    if records.unknown_uncertainty:
+        job.note("Rows that state no uncertainty", f"{records.unknown_uncertainty:,}")
+    if header.species is None:
+        job.progress.warn("No species column was found. If the file has one, name it.")
+    if not records.kept.any():
+        job.progress.warn("Every row was rejected. The rejected rows give the reasons.")
+    for reason in _WORTH_A_WARNING:
+        if count := rejections.get(reason.text):
+            line = records.lines[np.argmax(records.reasons == reason)]
+            job.progress.warn(f"Rejected as '{reason.text}': {count:,}, the first in line {line}.")
+
+
+def _tables(records: Records) -> dict[str, Table]:
+    outcomes = {Reason.KEPT.text: int(records.kept.sum()), **records.rejections()}
+    names, codes = records.species_names, records.species_codes
+    order = sorted(range(len(names)), key=names.__getitem__)
+    return {
+        "Rows by outcome": {"outcome": list(outcomes), "rows": list(outcomes.values())},
+        "Rows by species": {
+            "species": [names[code] or NO_SPECIES for code in order],
+            "rows": np.bincount(codes)[order],
+            "kept": np.bincount(codes[records.kept], minlength=len(names))[order],
+        },
+    }

@@ -1,0 +1,91 @@
+"""Very many rows into a new GeoPackage, several times faster than feature by feature.
+
+GDAL makes the file and its spatial index. In between, SQLite takes the rows directly.
+"""
+
+import sqlite3
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from osgeo import gdal, ogr
+
+from ..errors import InputError
+from ..progress import SILENT, Progress
+from ..raster.crs import spatial_reference
+from ..raster.gdal_errors import gdal_errors
+
+# Columns of attributes, and the (row, xy) coordinates of their points if they have any.
+Chunk = tuple[list[list], np.ndarray | None]
+
+_TABLE = "records"
+_OGR_TYPES = {int: ogr.OFTInteger64, float: ogr.OFTReal, str: ogr.OFTString}
+# The standard's header without an envelope, then a point as little-endian WKB.
+_POINT = np.dtype(
+    [("start", "S4"), ("srs", "<i4"), ("order", "u1"), ("type", "<u4"), ("xy", "<2f8")]
+)
+_FAILURE = "A GeoPackage cannot be written", "Check that its folder has room."
+
+
+def write_geopackage(
+    path: Path,
+    fields: Mapping[str, type],
+    chunks: Iterable[Chunk],
+    crs: str | None,
+    progress: Progress = SILENT,
+) -> None:
+    """Write points in `crs`, or a plain table if that is None. Empty text becomes NULL."""
+    _create(path, fields, crs)
+    try:
+        with closing(sqlite3.connect(path)) as database:
+            # The file is new and is thrown away on failure, so it needs no journal.
+            database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+            _insert(database, chunks, crs is not None)
+            database.commit()
+    except sqlite3.Error as error:
+        raise InputError(f"{_FAILURE[0]} ({error}). {_FAILURE[1]}") from error
+    progress.check()
+    with gdal_errors(*_FAILURE):
+        dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE)
+        try:
+            if crs is not None:
+                index = dataset.ExecuteSQL("SELECT CreateSpatialIndex('records', 'geom')")
+                dataset.ReleaseResultSet(index)
+                dataset.ExecuteSQL("RECOMPUTE EXTENT ON records")
+            dataset.GetLayer(0).Rename(path.stem)
+        finally:
+            del dataset
+
+
+def _create(path: Path, fields: Mapping[str, type], crs: str | None) -> None:
+    reference, kind = (None, ogr.wkbNone) if crs is None else (spatial_reference(crs), ogr.wkbPoint)
+    with gdal_errors(*_FAILURE):
+        # Without its triggers that count rows, which would slow every insertion.
+        options = ["ADD_GPKG_OGR_CONTENTS=NO"]
+        dataset = gdal.GetDriverByName("GPKG").Create(str(path), 0, 0, 0, gdal.GDT_Unknown, options)
+        layer = dataset.CreateLayer(_TABLE, reference, kind, ["SPATIAL_INDEX=NO"])
+        for name, field_type in fields.items():
+            layer.CreateField(ogr.FieldDefn(name, _OGR_TYPES[field_type]))
+        layer.SyncToDisk()
+
+
+def _insert(database: sqlite3.Connection, chunks: Iterable[Chunk], points: bool) -> None:
+    (srs,) = database.execute("SELECT srs_id FROM gpkg_contents").fetchone()
+    for columns, xy in chunks:
+        # A column that is empty throughout the chunk need not be passed at all.
+        filled = [
+            column.count("") < len(column) if column[:1] == [""] else True for column in columns
+        ]
+        slots = ["?"] * points + ["NULLIF(?, '')" if full else "NULL" for full in filled]
+        values = [column for column, full in zip(columns, filled, strict=True) if full]
+        if xy is not None:
+            values.insert(0, _blobs(xy, srs))
+        statement = f"INSERT INTO records VALUES (NULL, {', '.join(slots)})"  # noqa: S608 # nosec
+        database.executemany(statement, zip(*values, strict=True))
+
+
+def _blobs(xy: np.ndarray, srs: int) -> list[bytes]:
+    points = np.ones(len(xy), _POINT)
+    points["start"], points["srs"], points["xy"] = b"GP\0\1", srs, xy
+    return points.view(f"V{_POINT.itemsize}").tolist()

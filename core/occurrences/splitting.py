@@ -1,0 +1,96 @@
+"""Training and testing sets that never share a location."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import InputError, require_between
+from ..geodesy import EQUATORIAL_RADIUS_KM, geocentric_km, wrap_longitude
+from ..progress import SILENT, Progress
+from .groups import checked_records, group_codes, members, one_per_record, place_codes
+from .settings import AUTOMATIC_BLOCKS, LONGEST_DISTANCE_KM, SHORTEST_DISTANCE_KM, TEST_PERCENT
+
+_KM_PER_DEGREE = np.radians(EQUATORIAL_RADIUS_KM)
+
+
+def split(
+    lon: ArrayLike,
+    lat: ArrayLike,
+    test_percent: float = TEST_PERCENT,
+    *,
+    species: ArrayLike | None = None,
+    cells: ArrayLike | None = None,
+    blocks: bool = False,
+    block_km: float = 0,
+    seed: int = 0,
+    progress: Progress = SILENT,
+) -> np.ndarray:
+    """Mark about `test_percent` of each species' records for testing. Degrees are WGS 84.
+
+    A species' records at one location, or with one value in `cells`, stay together. With `blocks`
+    so do those in a square of side `block_km`, or if that is 0, in one of sixteen compact blocks
+    with about equally many locations. Both sides get something, unless all is one location or
+    block: that goes to training.
+
+    >>> int(split(range(8), [0] * 8, 25).sum())
+    2
+    """
+    lon, lat, species = checked_records(lon, lat, species)
+    if not 0 < test_percent < 100:
+        raise InputError(f"The test share must be above 0 and below 100 %, not {test_percent:g}.")
+    if block_km:
+        require_between("The block size in km", block_km, SHORTEST_DISTANCE_KM, LONGEST_DISTANCE_KM)
+    sites = place_codes(lon, lat) if cells is None else one_per_record("cell", cells, len(lon))
+    random = np.random.default_rng(seed)
+    testing = np.zeros(len(lon), bool)
+    groups = members(species)
+    for number, records in enumerate(groups):
+        progress.update(number / len(groups))
+        _, first, units = np.unique(sites[records], return_index=True, return_inverse=True)
+        if blocks:
+            where = lon[records[first]], lat[records[first]]
+            units = (_squares(*where, block_km) if block_km else _equal_blocks(*where))[units]
+        sizes = np.bincount(units)
+        testing[records] = _draw(sizes, len(records) * test_percent / 100, random)[units]
+    return testing
+
+
+def _draw(sizes: np.ndarray, target: float, random: np.random.Generator) -> np.ndarray:
+    """Mark units, in random order, whenever that brings their total size nearer the target."""
+    drawn = np.zeros(len(sizes), bool)
+    order = random.permutation(len(sizes))
+    for unit, size in zip(order.tolist(), sizes[order].tolist(), strict=True):
+        if size <= 2 * target:
+            drawn[unit] = True
+            target -= size
+    if drawn.all() or (len(sizes) > 1 and not drawn.any()):
+        smallest = order[sizes[order].argmin()]
+        drawn[smallest] = not drawn[smallest]
+    return drawn
+
+
+def _squares(lon: np.ndarray, lat: np.ndarray, side_km: float) -> np.ndarray:
+    """Codes of near-squares: bands of latitude, each cut into a whole number of pieces."""
+    bands = round(180 * _KM_PER_DEGREE / side_km)
+    band = np.minimum((lat + 90) / 180 * bands // 1, bands - 1)
+    pieces = np.round(2 * bands * np.sin((band + 0.5) / bands * np.pi))
+    return group_codes(band, (wrap_longitude(lon) + 180) / 360 * pieces // 1 % pieces)
+
+
+def _equal_blocks(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
+    """Codes of blocks made by halving the locations across their longest axis, repeatedly."""
+    positions = geocentric_km(lon, lat)
+    blocks = [np.arange(len(lon))]
+    while len(blocks) < min(AUTOMATIC_BLOCKS, len(lon)):
+        blocks = [half for block in blocks for half in _halves(block, positions) if len(half)]
+    codes = np.empty(len(lon), np.int64)
+    for code, block in enumerate(blocks):
+        codes[block] = code
+    return codes
+
+
+def _halves(block: np.ndarray, positions: np.ndarray) -> list[np.ndarray]:
+    centred = positions[block] - positions[block].mean(axis=0)
+    axis = np.linalg.eigh(centred.T @ centred)[1][:, -1]
+    # An eigenvector's sign depends on the linear algebra library, and the result must not.
+    axis *= np.sign(axis[np.abs(axis).argmax()])
+    return np.array_split(block[np.argsort(centred @ axis, kind="stable")], 2)
