@@ -11,6 +11,7 @@ class NicheKitPlugin:
     def __init__(self, iface: Any) -> None:
         self._iface = iface
         self._provider: NicheKitProvider | None = None
+        self._menu: Any = None
 
     def initProcessing(self) -> None:
         """Called alone by `qgis_process`, which has no `iface`."""
@@ -19,9 +20,15 @@ class NicheKitPlugin:
             QgsApplication.processingRegistry().addProvider(self._provider)
 
     def initGui(self) -> None:
+        from .menu import Menu
+
         self.initProcessing()
+        self._menu = Menu(self._iface)
 
     def unload(self) -> None:
+        if self._menu is not None:
+            self._menu.remove()
+            self._menu = None
         if self._provider is not None:
             QgsApplication.processingRegistry().removeProvider(self._provider)
             self._provider = None

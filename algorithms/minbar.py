@@ -68,6 +68,7 @@ class MinBarBufferSearch(Algorithm):
     ID = "minbar"
     TITLE = "MinBAR Buffer Search"
     GROUP = Group.MODELS
+    ICON = "minbar"
     HELP = """
     <p>Finds how large an area a model needs. It draws circles around the centre of the species'
     records, each holding an equal share more of them, fits models to each, and ranks them by

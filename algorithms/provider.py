@@ -1,15 +1,42 @@
 """The Processing provider."""
 
-import importlib
-import pkgutil
-from pathlib import Path
-
 from qgis.core import QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from ..ui.icons import icon
 from ..ui.versions import plugin_version
-from .plumbing.base import Algorithm
+from .evaluate_prediction import EvaluatePrediction
+from .import_occurrences import ImportOccurrences
+from .minbar import MinBarBufferSearch
+from .model_species import ModelSpecies
+from .project_model import ProjectModel
+from .range_change import MapRangeChange
+from .rank_by_evidence import RankByEvidence
+from .rank_variables import RankVariables
+from .run_garp import RunGarp
+from .run_maxent import RunMaxEnt
+from .simulate_species import SimulateSpecies
+from .split_occurrences import SplitOccurrences
+from .thin_occurrences import ThinOccurrences
+from .variable_recovery import VariableRecovery
+
+# In the order of a study, which is that of the menu.
+ALGORITHMS = (
+    ImportOccurrences,
+    ThinOccurrences,
+    SplitOccurrences,
+    RunGarp,
+    RunMaxEnt,
+    MinBarBufferSearch,
+    ModelSpecies,
+    RankVariables,
+    RankByEvidence,
+    EvaluatePrediction,
+    ProjectModel,
+    MapRangeChange,
+    SimulateSpecies,
+    VariableRecovery,
+)
 
 
 class NicheKitProvider(QgsProcessingProvider):
@@ -29,13 +56,5 @@ class NicheKitProvider(QgsProcessingProvider):
         return ["tif", "tiff"]
 
     def loadAlgorithms(self) -> None:
-        for entry in pkgutil.iter_modules([str(Path(__file__).parent)]):
-            try:
-                module = importlib.import_module(f".{entry.name}", __package__)
-            except Exception as error:
-                print(f"{entry.name} does not load: {error!r}")
-                continue
-            for member in vars(module).values():
-                own = isinstance(member, type) and member.__module__ == module.__name__
-                if own and issubclass(member, Algorithm) and "ID" in vars(member):
-                    self.addAlgorithm(member())
+        for algorithm in ALGORITHMS:
+            self.addAlgorithm(algorithm())

@@ -12,7 +12,7 @@ from ..core.model_file import load_model
 from ..core.parallel import ordered_map
 from ..core.projection import paired_landscape
 from ..core.raster.landscape import Block
-from ..ui.charts.unimportance import index_chart, range_chart
+from ..ui.charts.unimportance import ranking_findings
 from ..ui.findings import Findings
 from ..ui.subjects import RankingSubject
 from .plumbing import parameters as define
@@ -86,9 +86,4 @@ class RankVariables(Algorithm):
         layers = dict(zip(names, layers_of(job, landscape, names), strict=True))
         job.outputs.results[SELECTED_LAYERS] = [layers[name] for name in selected]
         job.outputs.table(OUTPUT, ranking.table(cutoff), "Unimportance Index")
-        return Findings(
-            title="Unimportance Index" + f": {saved.species}" * bool(saved.species),
-            charts=[index_chart(ranking, cutoff), range_chart(ranking, cutoff)],
-            tables={"Ranking": ranking.table(cutoff)},
-            subject=RankingSubject(ranking, cutoff, saved, path, layers),
-        )
+        return ranking_findings(RankingSubject(ranking, cutoff, saved, path, layers))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -37,9 +39,17 @@ def paired_landscape(
     """
     bands = [band for layer in layers for band in Raster(layer).bands()]
     numbered = {f"{band.raster.source.name}@{band.number}": band.variable.name for band in bands}
+    available = [band.variable.name for band in bands]
+    # A layer renamed in QGIS, to tell it from today's, still pairs by its file's name.
+    by_file = [(Path(band.raster.source.path).stem, band.variable.name) for band in bands]
+    stems = Counter(stem for stem, _ in by_file)
+    wanted = {variable.name for variable in variables} - {*available}
+    pairing = {stem: name for stem, name in by_file if stem in wanted and stems[stem] == 1} | dict(
+        pairing
+    )
     names = pair_variables(
         [variable.name for variable in variables],
-        [band.variable.name for band in bands],
+        available,
         {variable: numbered.get(layer, layer) for variable, layer in pairing.items()},
     )
     used = {band.raster: band.raster.source for band in bands if band.variable.name in names}

@@ -50,15 +50,15 @@ def continuous(lowest: float = 0, highest: float = 1, colours: Sequence[str] = V
     return apply
 
 
-def classes(legend: Sequence[tuple[int, str, str]]) -> Style:
-    """A raster's first band by (value, colour, label)."""
+def classes(legend: Sequence[tuple[int, str, str]], band: int = 1) -> Style:
+    """A raster's band by (value, colour, label)."""
 
     def apply(layer: QgsMapLayer) -> None:
         entries = [
             QgsPalettedRasterRenderer.Class(value, QColor(colour), label)
             for value, colour, label in legend
         ]
-        layer.setRenderer(QgsPalettedRasterRenderer(layer.dataProvider(), 1, entries))
+        layer.setRenderer(QgsPalettedRasterRenderer(layer.dataProvider(), band, entries))
 
     return apply
 

@@ -15,6 +15,7 @@ from qgis.core import (
     QgsProcessingOutputNumber,
 )
 from qgis.PyQt.QtGui import QIcon
+from qgis.utils import iface
 
 from ...core.errors import Cancelled, InputError
 from ...ui.findings import Findings
@@ -42,6 +43,7 @@ class Algorithm(QgsProcessingAlgorithm):
     TITLE: ClassVar[str]
     GROUP: ClassVar[Group]
     HELP: ClassVar[str]
+    ICON: ClassVar[str] = ""
 
     def declare(self) -> Sequence[Parameter | QgsProcessingOutputDefinition]:
         """The parameters in the dialog's order, and any outputs that are not destinations."""
@@ -64,7 +66,7 @@ class Algorithm(QgsProcessingAlgorithm):
         return self.GROUP.name.lower()
 
     def icon(self) -> QIcon:
-        return icon(self.groupId())
+        return icon(self.ICON or self.groupId())
 
     def shortHelpString(self) -> str:
         # QGIS makes a paragraph of every line.
@@ -73,8 +75,12 @@ class Algorithm(QgsProcessingAlgorithm):
     def createInstance(self) -> Algorithm:
         return type(self)()
 
+    def createCustomParametersWidget(self, parent: Any = None) -> Any:
+        from .windows import RunDialog
+
+        return RunDialog(self.create(), parent or iface.mainWindow())
+
     def initAlgorithm(self, configuration: dict | None = None) -> None:
-        self._findings: Findings | None = None
         for definition in self.declare():
             if isinstance(definition, QgsProcessingOutputDefinition):
                 self.addOutput(definition)
@@ -115,29 +121,35 @@ class Algorithm(QgsProcessingAlgorithm):
 
                     write_report(job.outputs.file(REPORT), findings, job.progress.part(1, 1))
                 job.progress.update(1)
-        except Cancelled:
-            raise QgsProcessingException(tr("Cancelled. No output was changed.")) from None
-        except InputError as error:
-            raise QgsProcessingException(str(error)) from None
-        except OSError as error:
-            raise QgsProcessingException(
-                f"A file cannot be read or written ({error.strerror or error}). Check that the "
-                "output folder can be written to and has room, and that no program holds the file."
-            ) from None
-        except MemoryError:
-            raise QgsProcessingException(
-                tr("There is not enough memory. Close other programs, or use a smaller area.")
-            ) from None
-        except ModuleNotFoundError as error:
-            package = (error.name or "").partition(".")[0]
-            if package not in _OPTIONAL_PACKAGES:
+        except Exception as error:
+            if not (message := describe_failure(error)):
                 raise
-            raise QgsProcessingException(
-                f"This needs the Python package {package}, which your QGIS lacks. Install "
-                f"python3-{package} with your QGIS installer or package manager, and restart QGIS."
-            ) from None
-        self._findings = findings
+            raise QgsProcessingException(message) from None
+        if receive := getattr(feedback, "receive_findings", None):
+            receive(findings)
         return job.outputs.results
+
+
+def describe_failure(error: Exception) -> str:
+    """What to tell the user; nothing if the fault is NicheKit's own and needs its traceback."""
+    if isinstance(error, Cancelled):
+        return tr("Cancelled. No output was changed.")
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, OSError):
+        return (
+            f"A file cannot be read or written ({error.strerror or error}). Check that the output "
+            "folder can be written to and has room, and that no program holds the file."
+        )
+    if isinstance(error, MemoryError):
+        return tr("There is not enough memory. Close other programs, or use a smaller area.")
+    package = (error.name or "").partition(".")[0] if isinstance(error, ModuleNotFoundError) else ""
+    if package in _OPTIONAL_PACKAGES:
+        return (
+            f"This needs the Python package {package}, which your QGIS lacks. Install "
+            f"python3-{package} with your QGIS installer or package manager, and restart QGIS."
+        )
+    return ""
 
 
 def _describe_refusal(definition: Parameter, value: Any) -> str:

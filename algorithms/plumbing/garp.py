@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...core.agreement import agreement_label
 from ...core.garp import Garp, GarpModel
 from ...core.garp.settings import LIMITS, RULE_TYPES
 from ...core.raster.writer import Map
@@ -67,7 +68,7 @@ def garp_maps(job: Job, model: GarpModel) -> list[Map]:
     """OUTPUT, and SUITABILITY and RULE_MAP if they are wanted."""
     outputs, count = job.outputs, model.model_count
     path = outputs.raster(OUTPUT, "GARP agreement", styles.counts(count, "models"))
-    maps = [Map(path, model.predict, np.uint8, ["models agreeing"])]
+    maps = [Map(path, model.predict, np.uint8, [agreement_label(count)])]
     if outputs.wants(SUITABILITY):
         path = outputs.raster(SUITABILITY, "GARP suitability", styles.continuous())
         maps.append(Map(path, model.suitability, np.float32, ["suitability"]))

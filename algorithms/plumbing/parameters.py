@@ -42,7 +42,7 @@ POINTS = Qgis.ProcessingSourceType.VectorPoint
 POLYGONS = Qgis.ProcessingSourceType.VectorPolygon
 NO_GEOMETRY = Qgis.ProcessingSourceType.Vector
 RASTER_TYPES = {"raster", "multilayer"}
-_MODEL_FILES = "NicheKit models (*.json)"
+MODEL_FILES = "NicheKit models (*.json)"
 
 
 def tr(text: str) -> str:
@@ -137,7 +137,7 @@ def mask() -> Parameter:
 
 
 def model_input() -> Parameter:
-    return QgsProcessingParameterFile(MODEL, tr("Model file"), fileFilter=tr(_MODEL_FILES))
+    return QgsProcessingParameterFile(MODEL, tr("Model file"), fileFilter=tr(MODEL_FILES))
 
 
 def seed() -> Parameter:
@@ -165,7 +165,7 @@ def folder_output(name: str, label: str, by_default: bool = False) -> Parameter:
 
 def model_output() -> Parameter:
     return QgsProcessingParameterFileDestination(
-        MODEL, tr("Model file"), tr(_MODEL_FILES), **_need(MODEL, True)
+        MODEL, tr("Model file"), tr(MODEL_FILES), **_need(MODEL, True)
     )
 
 

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from osgeo import gdal
 from qgis.core import (
     Qgis,
     QgsCoordinateReferenceSystem,
@@ -22,10 +20,9 @@ from qgis.core import (
 
 from ...core.errors import InputError
 from ...core.raster.area import Area
-from ...core.raster.crs import same_crs
-from ...core.raster.gdal_errors import gdal_errors
+from ...core.raster.handover import path_to
 from ...core.raster.landscape import Landscape
-from ...core.raster.source import CATEGORICAL_TAG, Band, LayerSource, Raster
+from ...core.raster.source import LayerSource
 from .job import Job
 from .parameters import CATEGORICAL_LAYERS, LAYERS, MASK
 
@@ -53,7 +50,7 @@ def read_layers(job: Job, name: str, categorical: bool = False) -> list[LayerSou
     return [
         LayerSource.from_path(each, categorical)
         if isinstance(each, str)
-        else _source_of(job, each, categorical)
+        else source_of(each, _name_of(job, each), categorical)
         for each in job.rasters(name)
     ]
 
@@ -63,7 +60,7 @@ def read_raster(job: Job, name: str, categorical: bool = False) -> LayerSource |
     return next(iter(read_layers(job, name, categorical)), None)
 
 
-def _source_of(job: Job, layer: QgsRasterLayer, categorical: bool) -> LayerSource:
+def source_of(layer: QgsRasterLayer, name: str, categorical: bool = False) -> LayerSource:
     if layer.providerType() != "gdal" or not layer.isValid():
         raise InputError(
             f"The layer '{layer.name()}' is not a raster file that can be read. Repair its source, "
@@ -72,7 +69,7 @@ def _source_of(job: Job, layer: QgsRasterLayer, categorical: bool) -> LayerSourc
     provider, bands = layer.dataProvider(), range(1, layer.bandCount() + 1)
     return LayerSource(
         layer.source(),
-        _name_of(job, layer),
+        name,
         categorical,
         crs_text(layer.crs()),
         {
@@ -103,44 +100,12 @@ def _limits(span: QgsRasterRange) -> tuple[float, float]:
 
 
 def layers_of(job: Job, landscape: Landscape, names: Sequence[str]) -> list[str]:
-    """The named variables as a list that the next algorithm's LAYERS reads under those names."""
-    return [_reference_to(job, band) for band in landscape.select(names).bands]
+    """Paths from which the next algorithm's LAYERS reads the named variables just as they are."""
 
+    def temporary(file_name: str) -> str:
+        return QgsProcessingUtils.generateTempFilename(file_name, job.context)
 
-def _reference_to(job: Job, band: Band) -> str:
-    """A path where that says it all, and otherwise a layer that carries the name and settings."""
-    source, name = band.raster.source, band.variable.name
-    stands_alone = name == source.name and not band.variable.categorical
-    path = source.path if stands_alone else _single_band_file(job, band)
-    spans = source.extra_nodata.get(band.number, ())
-    ignores_nodata = band.number in source.bands_ignoring_nodata
-    own_crs = not source.crs or same_crs(source.crs, Raster(LayerSource(path, name)).grid.crs)
-    if LayerSource.from_path(path).name == name and own_crs and not (spans or ignores_nodata):
-        return path
-    layer = QgsRasterLayer(path, name, "gdal", _options_without_style())
-    layer.setCrs(QgsCoordinateReferenceSystem(band.raster.grid.crs))
-    layer.dataProvider().setUserNoDataValue(1, [QgsRasterRange(*span) for span in spans])
-    layer.dataProvider().setUseSourceNoDataValue(1, not ignores_nodata)
-    job.context.temporaryLayerStore().addMapLayer(layer)
-    return layer.id()
-
-
-def _options_without_style() -> QgsRasterLayer.LayerOptions:
-    options = QgsRasterLayer.LayerOptions(loadDefaultStyle=False)
-    options.skipCrsValidation = True
-    return options
-
-
-def _single_band_file(job: Job, band: Band) -> str:
-    stem = re.sub(r"[^\w .-]", "_", band.variable.name)[:100]
-    path = QgsProcessingUtils.generateTempFilename(f"{stem}.vrt", job.context)
-    with gdal_errors(f"The variable '{band.variable.name}' cannot be set apart", "Check its file."):
-        tags = [f"{CATEGORICAL_TAG}=YES"] * band.variable.categorical
-        source = band.raster.source.path
-        gdal.Translate(
-            path, source, format="VRT", bandList=[band.number], metadataOptions=tags
-        ).Close()
-    return path
+    return [path_to(band, temporary) for band in landscape.select(names).bands]
 
 
 def read_mask(job: Job, landscape: Landscape) -> Area | None:

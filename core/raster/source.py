@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,8 +16,8 @@ from ..sample import Variable
 from .gdal_errors import gdal_errors
 from .grid import TILE, Grid, Window
 
-# A file that carries this metadata item is categorical in whichever list it is given.
-CATEGORICAL_TAG = "NICHEKIT_CATEGORICAL"
+# The metadata item in which a variable handed from one algorithm to the next keeps its settings.
+SETTINGS_TAG = "NICHEKIT_VARIABLE"
 # Nothing measured is this large, but fill values that a file fails to declare are (-3.4e38).
 _FILL_MAGNITUDE = 1e30
 _EXACT_AS_FLOAT32 = {
@@ -68,8 +69,8 @@ class Raster:
             self._dataset = gdal.OpenEx(source.path, gdal.OF_RASTER | gdal.OF_VERBOSE_ERROR)
             crs = source.crs or self._dataset.GetProjection()
             placement = self._dataset.GetGeoTransform(can_return_null=True)
-        if self._dataset.GetMetadataItem(CATEGORICAL_TAG):
-            self.source = replace(source, categorical=True)
+        if settings := self._dataset.GetMetadataItem(SETTINGS_TAG):
+            self.source = _with_settings(source, json.loads(settings))
         if not self._dataset.RasterCount:
             raise InputError(
                 f"The layer '{source.name}' holds several data sets. Add the ones you want to "
@@ -133,6 +134,16 @@ class Raster:
         """Drop what GDAL keeps of the rows read, unless it would have to decode them again."""
         if self._dataset.GetRasterBand(1).GetBlockSize()[1] <= 2 * TILE:
             self._dataset.FlushCache()
+
+
+def _with_settings(source: LayerSource, settings: dict) -> LayerSource:
+    renamed = source.name != Path(source.path).stem
+    return replace(
+        source,
+        name=source.name if renamed else settings["name"],
+        categorical=source.categorical or settings["categorical"],
+        extra_nodata={1: [*settings["nodata"], *source.extra_nodata.get(1, ())]},
+    )
 
 
 def _scaling(band: gdal.Band) -> tuple[float, float]:

@@ -41,6 +41,7 @@ def themed() -> Iterator[None]:
         "axes.spines.right": False,
         "legend.frameon": False,
         "svg.fonttype": "none",
+        "pdf.fonttype": 42,
     }
     with _drawing, matplotlib.rc_context(settings):  # type: ignore[arg-type]
         yield

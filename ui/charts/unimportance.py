@@ -8,13 +8,24 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...core.garp.unimportance import Unimportance
-from ..findings import Chart
+from ..findings import Chart, Findings
+from ..subjects import RankingSubject
 from ..text import cell_text
 from .theme import BLUE, GREY, INK, SIZE_INCHES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+
+def ranking_findings(subject: RankingSubject) -> Findings:
+    ranking, cutoff, species = subject.ranking, subject.cutoff, subject.saved.species
+    return Findings(
+        title="Unimportance Index" + f": {species}" * bool(species),
+        charts=[index_chart(ranking, cutoff), _range_chart(ranking, cutoff)],
+        tables={"Ranking": ranking.table(cutoff)},
+        subject=subject,
+    )
 
 
 def index_chart(ranking: Unimportance, cutoff: float) -> Chart:
@@ -26,7 +37,7 @@ def index_chart(ranking: Unimportance, cutoff: float) -> Chart:
     )
 
 
-def range_chart(ranking: Unimportance, cutoff: float) -> Chart:
+def _range_chart(ranking: Unimportance, cutoff: float) -> Chart:
     return Chart(
         "Median ranges",
         "Each bar runs from the median lower bound of the dominant presence rules to their median "

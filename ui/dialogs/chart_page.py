@@ -1,0 +1,111 @@
+"""A chart that can be zoomed and saved."""
+
+from pathlib import Path
+
+# isort: off
+# matplotlib uses whichever Qt binding has been imported already.
+from qgis.PyQt.QtWidgets import (
+    QFileDialog,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QMessageBox,
+    QPushButton,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+from matplotlib.backends.backend_qt import NavigationToolbar2QT
+from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
+
+# isort: on
+from qgis.PyQt.QtCore import Qt
+
+from ...core.staging import Staging
+from ..charts.theme import SIZE_INCHES, draw_figure, themed
+from ..findings import Chart
+
+_FORMATS = {"PNG image (*.png)": ".png", "SVG drawing (*.svg)": ".svg", "PDF (*.pdf)": ".pdf"}
+_PRINT_DPI = 300
+_LEAST_PIXELS_PER_INCH = 75
+
+
+def plain_label(text: str = "") -> QLabel:
+    """A wrapping label in which markup stays text."""
+    label = QLabel(text)
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setWordWrap(True)
+    return label
+
+
+class _Canvas(FigureCanvasQTAgg):
+    def draw(self) -> None:
+        with themed():
+            super().draw()
+
+
+class _ZoomBar(NavigationToolbar2QT):
+    toolitems: list = [  # noqa: RUF012 - matplotlib's own hook
+        item for item in NavigationToolbar2QT.toolitems if item[0] in {"Home", "Pan", "Zoom"}
+    ]
+
+
+class ChartPage(QWidget):
+    def __init__(self, chart: Chart) -> None:
+        super().__init__()
+        self._scroll = QScrollArea()
+        self._scroll.setWidgetResizable(True)
+        self._scroll.setFrameShape(QFrame.Shape.NoFrame)
+        self._caption, self._tools, self.zoom_bar = plain_label(), QHBoxLayout(), QWidget()
+        self.save_button = QPushButton(self.tr("Save chart…"))
+        self.save_button.clicked.connect(self._ask_and_save)
+        self._tools.addWidget(self.zoom_bar)
+        self._tools.addStretch()
+        self._tools.addWidget(self.save_button)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addLayout(self._tools)
+        layout.addWidget(self._scroll, 1)
+        layout.addWidget(self._caption)
+        self.show_chart(chart)
+
+    def show_chart(self, chart: Chart) -> None:
+        self._title, figure = chart.title, draw_figure(chart)
+        self._print_size, height = tuple(figure.get_size_inches()), figure.get_figheight()
+        self.canvas = _Canvas(figure)
+        # A chart that grew to fit its rows scrolls, where an ordinary one shrinks.
+        tall = height > SIZE_INCHES[1]
+        self.canvas.setMinimumSize(400, round(height * _LEAST_PIXELS_PER_INCH) if tall else 220)
+        self._scroll.setWidget(self.canvas)
+        zoom_bar = _ZoomBar(self.canvas, self, coordinates=False)
+        zoom_bar.setIconSize(zoom_bar.iconSize() * 0.75)
+        self._tools.replaceWidget(self.zoom_bar, zoom_bar)
+        self.zoom_bar.deleteLater()
+        self.zoom_bar = zoom_bar
+        self._caption.setText(chart.caption)
+
+    def save(self, path: Path) -> None:
+        """Save the view as it is zoomed, at a page's size whatever the window's."""
+        figure = self.canvas.figure
+        on_screen = tuple(figure.get_size_inches())
+        try:
+            figure.set_size_inches(self._print_size, forward=False)
+            with Staging() as staging, themed():
+                figure.savefig(staging.file(path), dpi=_PRINT_DPI)
+        finally:
+            figure.set_size_inches(on_screen, forward=False)
+            self.canvas.draw_idle()
+
+    def _ask_and_save(self) -> None:
+        chooser = QFileDialog(self, self.tr("Save chart"))
+        chooser.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        chooser.setNameFilters(list(_FORMATS))
+        chooser.setDefaultSuffix("png")
+        chooser.filterSelected.connect(lambda name: chooser.setDefaultSuffix(_FORMATS[name][1:]))
+        chooser.selectFile("".join(each if each.isalnum() else "_" for each in self._title))
+        if not chooser.exec():
+            return
+        try:
+            self.save(Path(chooser.selectedFiles()[0]))
+        except (OSError, ValueError) as error:
+            QMessageBox.warning(self, self.tr("The chart was not saved"), str(error))

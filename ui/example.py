@@ -1,0 +1,59 @@
+"""The example study as layers in the project."""
+
+from pathlib import Path
+
+from qgis.core import (
+    QgsLayerTreeGroup,
+    QgsMapLayer,
+    QgsProject,
+    QgsRasterLayer,
+    QgsVectorLayer,
+)
+
+from ..core.simulation.example import SOILS, ExamplePaths
+from . import styles
+from .charts.theme import SERIES, VERMILION
+
+
+def add_example(project: QgsProject, paths: ExamplePaths) -> QgsMapLayer:
+    """Add the layers in a group of their own, and return the one that shows the whole island."""
+    group = project.layerTreeRoot().insertGroup(0, "NicheKit example (made-up data)")
+    records = QgsVectorLayer(str(paths.occurrences), "frog_records", "ogr")
+    _add(project, group, records, styles.single(VERMILION, 1.8), visible=True)
+    today, warmer = group.addGroup("Today"), group.addGroup("A warmer future")
+    shown: list[QgsMapLayer] = []
+    for present, future in zip(paths.present, paths.future, strict=True):
+        layer = _raster(present, present.stem)
+        style = _over_range(layer)
+        shown.append(_add(project, today, layer, style, visible=not shown))
+        _add(project, warmer, _raster(future, f"warmer_{future.stem}"), style)
+    warmer.setExpanded(False)
+    soils = [(code, SERIES[code - 1], name) for code, name in SOILS.items()]
+    _add(project, group, _raster(paths.soil, paths.soil.stem), styles.classes(soils))
+    effort = _raster(paths.effort, paths.effort.stem)
+    _add(project, group, effort, _over_range(effort))
+    return shown[0]
+
+
+def _raster(path: Path, name: str) -> QgsRasterLayer:
+    return QgsRasterLayer(str(path), name, "gdal")
+
+
+def _over_range(layer: QgsRasterLayer) -> styles.Style:
+    statistics = layer.dataProvider().bandStatistics(1)
+    return styles.continuous(statistics.minimumValue, statistics.maximumValue)
+
+
+def _add(
+    project: QgsProject,
+    group: QgsLayerTreeGroup,
+    layer: QgsMapLayer,
+    style: styles.Style,
+    visible: bool = False,
+) -> QgsMapLayer:
+    style(layer)
+    project.addMapLayer(layer, False)
+    node = group.addLayer(layer)
+    node.setItemVisibilityChecked(visible)
+    node.setExpanded(False)
+    return layer
