@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Iterator
 from math import nan
 from typing import Any
 
 import numpy as np
-from qgis.core import NULL, Qgis, QgsFeature, QgsFeatureRequest, QgsGeometry
+from qgis.core import NULL, QgsFeatureRequest, QgsGeometry
 from qgis.PyQt.QtCore import QDate, QDateTime, Qt, QTime
 
 from ...core.errors import InputError
@@ -19,15 +18,13 @@ from ...core.raster.presences import Points
 from ...core.raster.source import Raster
 from ...core.species import species_name
 from ...ui.styles import Style
-from .bulk import copy_features
+from .bulk import FEATURES_BETWEEN_CHECKS, UNCHECKED, copy_features
 from .job import Job
 from .points import point_source, species_field_of
 from .rasters import crs_text, read_raster
 
 GRID = "GRID"
 NO_SPECIES = "(no name)"
-_FEATURES_BETWEEN_CHECKS = 5_000
-_UNCHECKED = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
 
 
 class RecordLayer:
@@ -90,26 +87,7 @@ class RecordLayer:
         """Copy the marked records to an output, if it is wanted."""
         if self._job.outputs.wants(name):
             ids = self._ids[chosen].tolist() + self._unplaced_ids.tolist() * with_unplaced
-            features = self._features(ids, progress)
-            copy_features(self._job, name, self._source, features, len(ids), title, style)
-
-    def _features(self, ids: list[int], progress: Progress) -> Iterator[QgsFeature]:
-        request = QgsFeatureRequest()
-        # Fetching by id is slower for each feature than reading on, so it pays only for a few.
-        if len(ids) < len(self._ids) / 4 and len(self._ids) > 50_000:
-            request.setFilterFids(ids)
-        wanted, done = set(ids), 0
-        for feature in self._source.getFeatures(request, _UNCHECKED):
-            if feature.id() in wanted:
-                if done % _FEATURES_BETWEEN_CHECKS == 0:
-                    progress.update(done / len(ids))
-                done += 1
-                yield feature
-        if done != len(ids):
-            raise InputError(
-                f"'{self.name}' changed while it was being read, or its features have no stable "
-                "ids. Export it to a GeoPackage, and use that."
-            )
+            copy_features(self._job, name, ids, title, style, progress)
 
     def _read(self, species_field: str, extra_field: str, progress: Progress) -> list[np.ndarray]:
         """Every feature's id, x, y, species and extra value."""
@@ -122,8 +100,8 @@ class RecordLayer:
             )
         request = QgsFeatureRequest().setSubsetOfAttributes([i for i in (species, extra) if i >= 0])
         ids, xy, labels, extras = array("q"), array("d"), [], []
-        for number, feature in enumerate(self._source.getFeatures(request, _UNCHECKED)):
-            if number % _FEATURES_BETWEEN_CHECKS == 0:
+        for number, feature in enumerate(self._source.getFeatures(request, UNCHECKED)):
+            if number % FEATURES_BETWEEN_CHECKS == 0:
                 progress.update(min(number / total, 1))
             ids.append(feature.id())
             xy.extend(self._location(feature.geometry()))

@@ -4,7 +4,7 @@ GDAL makes the file and its spatial index. In between, SQLite takes the rows dir
 """
 
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -20,6 +20,8 @@ from ..raster.gdal_errors import gdal_errors
 Chunk = tuple[list[list], np.ndarray | None]
 
 _TABLE = "records"
+_NO_INDEX = "SPATIAL_INDEX=NO"
+_ROWS_PER_COPY = 20_000
 _OGR_TYPES = {int: ogr.OFTInteger64, float: ogr.OFTReal, str: ogr.OFTString}
 # The standard's header without an envelope, then a point as little-endian WKB.
 _POINT = np.dtype(
@@ -46,25 +48,62 @@ def write_geopackage(
     except sqlite3.Error as error:
         raise InputError(f"{_FAILURE[0]} ({error}). {_FAILURE[1]}") from error
     progress.check()
-    with gdal_errors(*_FAILURE):
-        dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE)
+    with gdal_errors(*_FAILURE), ogr.ExceptionMgr():
+        _finish(gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE), path.stem)
+
+
+def copy_rows(
+    source: str, table: str | int, ids: Sequence[int], path: Path, crs: str, progress: Progress
+) -> None:
+    """Copy features, by id, from a GeoPackage's table (a name or a position) to a new file."""
+    with gdal_errors(*_FAILURE), ogr.ExceptionMgr():
+        original, copy = gdal.OpenEx(source, gdal.OF_VECTOR), _new_file(path)
+        layer = original.GetLayer(table)
+        key = (layer.GetFIDColumn() or "rowid").replace('"', '""')
         try:
-            if crs is not None:
-                index = dataset.ExecuteSQL("SELECT CreateSpatialIndex('records', 'geom')")
-                dataset.ReleaseResultSet(index)
-                dataset.ExecuteSQL("RECOMPUTE EXTENT ON records")
-            dataset.GetLayer(0).Rename(path.stem)
+            # In parts, because GDAL cannot be stopped while it copies a filtered layer.
+            for start in range(0, len(ids), _ROWS_PER_COPY):
+                progress.update(start / len(ids))
+                part = ",".join(map(str, ids[start : start + _ROWS_PER_COPY]))
+                gdal.VectorTranslate(
+                    copy,
+                    original,
+                    options=["-preserve_fid"],
+                    accessMode="append" if start else None,
+                    layers=[layer.GetName()],
+                    layerName=_TABLE,
+                    layerCreationOptions=[] if start else [_NO_INDEX],
+                    where=f'"{key}" IN ({part})',
+                    dstSRS=crs or None,
+                    reproject=False,
+                )
+            _finish(copy, path.stem)
         finally:
-            del dataset
+            # A traceback would keep the files open, and Windows could not remove the copy.
+            del layer, original, copy
+
+
+def _new_file(path: Path) -> gdal.Dataset:
+    # Without the triggers that count rows, which would slow every insertion.
+    options = ["ADD_GPKG_OGR_CONTENTS=NO"]
+    return gdal.GetDriverByName("GPKG").Create(str(path), 0, 0, 0, gdal.GDT_Unknown, options)
+
+
+def _finish(dataset: gdal.Dataset, name: str) -> None:
+    """Name the table, and index it all at once, which is far quicker than row by row."""
+    layer = dataset.GetLayer(0)
+    if column := layer.GetGeometryColumn().replace("'", "''"):
+        index = dataset.ExecuteSQL(f"SELECT CreateSpatialIndex('{_TABLE}', '{column}')")
+        dataset.ReleaseResultSet(index)
+    if name.lower() != _TABLE and not name.lower().startswith(("gpkg", "sqlite_")):
+        layer.Rename(name)
 
 
 def _create(path: Path, fields: Mapping[str, type], crs: str | None) -> None:
     reference, kind = (None, ogr.wkbNone) if crs is None else (spatial_reference(crs), ogr.wkbPoint)
-    with gdal_errors(*_FAILURE):
-        # Without its triggers that count rows, which would slow every insertion.
-        options = ["ADD_GPKG_OGR_CONTENTS=NO"]
-        dataset = gdal.GetDriverByName("GPKG").Create(str(path), 0, 0, 0, gdal.GDT_Unknown, options)
-        layer = dataset.CreateLayer(_TABLE, reference, kind, ["SPATIAL_INDEX=NO"])
+    with gdal_errors(*_FAILURE), ogr.ExceptionMgr():
+        dataset = _new_file(path)
+        layer = dataset.CreateLayer(_TABLE, reference, kind, [_NO_INDEX])
         for name, field_type in fields.items():
             layer.CreateField(ogr.FieldDefn(name, _OGR_TYPES[field_type]))
         layer.SyncToDisk()
@@ -72,6 +111,7 @@ def _create(path: Path, fields: Mapping[str, type], crs: str | None) -> None:
 
 def _insert(database: sqlite3.Connection, chunks: Iterable[Chunk], points: bool) -> None:
     (srs,) = database.execute("SELECT srs_id FROM gpkg_contents").fetchone()
+    corners = []
     for columns, xy in chunks:
         # A column that is empty throughout the chunk need not be passed at all.
         filled = [
@@ -81,8 +121,14 @@ def _insert(database: sqlite3.Connection, chunks: Iterable[Chunk], points: bool)
         values = [column for column, full in zip(columns, filled, strict=True) if full]
         if xy is not None:
             values.insert(0, _blobs(xy, srs))
-        statement = f"INSERT INTO records VALUES (NULL, {', '.join(slots)})"  # noqa: S608 # nosec
+            corners += [xy.min(axis=0), xy.max(axis=0)]
+        statement = f"INSERT INTO {_TABLE} VALUES (NULL,{','.join(slots)})"  # noqa: S608 # nosec
         database.executemany(statement, zip(*values, strict=True))
+    if corners:
+        extent = [*np.min(corners, axis=0).tolist(), *np.max(corners, axis=0).tolist()]
+        database.execute(
+            "UPDATE gpkg_contents SET (min_x, min_y, max_x, max_y) = (?,?,?,?)", extent
+        )
 
 
 def _blobs(xy: np.ndarray, srs: int) -> list[bytes]:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
@@ -9,8 +10,8 @@ import numpy as np
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-", "?", "."})
 
 _TYPOGRAPHY = str.maketrans(
-    "−–—‐‑º˚′’‘´″”“\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}",
-    "-----°°''''\"\"\"   ",
+    "−–—‐‑º˚′’‘´″”“",
+    "-----°°''''\"\"\"",
 )
 _PART = r"(\d+(?:\.\d*)?|\.\d+)"
 _SEXAGESIMAL = re.compile(
@@ -46,10 +47,9 @@ def read_degrees(text: str, hemispheres: str = "EW") -> float:
     >>> read_degrees("−14,5"), read_degrees("22°30′36″S", "NS"), read_degrees("22.5 S", "EW")
     (-14.5, -22.51, nan)
     """
-    text = text.replace(",", ".")
-    if not math.isnan(value := _float(text)):
+    if not math.isnan(value := _float(text.replace(",", "."))):
         return value
-    text = " ".join(text.translate(_TYPOGRAPHY).upper().removeprefix("'").split())
+    text = " ".join(_plain(text).replace(",", ".").upper().removeprefix("'").split())
     if not (match := _SEXAGESIMAL.fullmatch(text)):
         return _float(text)
     before, sign, *written, after = match.groups()
@@ -71,7 +71,7 @@ def read_number(text: str, mark: str) -> float:
     >>> read_number("1.234,5", ","), read_number("1,234", "."), read_number("1,234", ",")
     (1234.5, 1234.0, 1.234)
     """
-    text = text.translate(_TYPOGRAPHY).strip()
+    text = _plain(text).strip()
     mark = _mark_shown(text) or mark
     if not mark and "," in text and re.fullmatch(_GROUPED[","], text):
         raise AmbiguousNumber(text)
@@ -101,6 +101,10 @@ def _mark_shown(text: str) -> str:
     if text.count(last) > 1:
         return _OTHER_MARK[last]
     return last if last in text and not re.fullmatch(_GROUPED[last], text) else ""
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text.translate(_TYPOGRAPHY))
 
 
 def _float(text: str) -> float:

@@ -1,5 +1,6 @@
 """What each row of a table says, and why it may be unfit to become a point."""
 
+import re
 import unicodedata
 from enum import IntEnum
 from functools import partial
@@ -21,6 +22,7 @@ from .numbers import (
 from .settings import ImportSettings
 
 _ABSENT = {"absent", "absence", "ausente", "0", "00", "false", "no", "n", "a", "notdetected"}
+_SUMMARY = re.compile(r"(grand |sub)?totals?:?|(sum|mean|average):?", re.IGNORECASE)
 # No projected coordinate is this large, in metres or in feet.
 _BEYOND_ANY_MAP = 1e9
 
@@ -30,14 +32,15 @@ class Reason(IntEnum):
 
     KEPT = 0
     WRONG_NUMBER_OF_CELLS = 1
-    NO_COORDINATES = 2
-    UNREADABLE_COORDINATES = 3
-    OUT_OF_RANGE = 4
-    ZERO_ZERO = 5
-    RECORDED_AS_ABSENT = 6
-    UNREADABLE_UNCERTAINTY = 7
-    UNCERTAINTY_OVER_THE_LIMIT = 8
-    DUPLICATE = 9
+    SUMMARY_ROW = 2
+    NO_COORDINATES = 3
+    UNREADABLE_COORDINATES = 4
+    OUT_OF_RANGE = 5
+    ZERO_ZERO = 6
+    RECORDED_AS_ABSENT = 7
+    UNREADABLE_UNCERTAINTY = 8
+    UNCERTAINTY_OVER_THE_LIMIT = 9
+    DUPLICATE = 10
 
     @property
     def text(self) -> str:
@@ -95,6 +98,7 @@ class Screen:
         widest, highest = (180, 90) if self._settings.degrees else (_BEYOND_ANY_MAP,) * 2
         faults = {
             Reason.WRONG_NUMBER_OF_CELLS: batch.misfit,
+            Reason.SUMMARY_ROW: _summaries(batch),
             Reason.NO_COORDINATES: blank,
             Reason.UNREADABLE_COORDINATES: unread,
             Reason.OUT_OF_RANGE: (np.abs(x) > widest) | (np.abs(y) > highest),
@@ -141,6 +145,17 @@ class Screen:
 
 def _texts(batch: Batch, column: int | None) -> list[str]:
     return [""] * len(batch.lines) if column is None else batch.cells[:, column].tolist()
+
+
+def _summaries(batch: Batch) -> np.ndarray:
+    """A spreadsheet's row of totals or means, whose numbers can pass for coordinates.
+
+    Its first cell says so, and it has no other words, unlike a record from a place called Sum.
+    """
+    labels = _texts(batch, 0)
+    summary = np.array([bool(_SUMMARY.fullmatch(label)) for label in labels])
+    summary[summary] = [not any(map(str.isalpha, "".join(r[1:]))) for r in batch.cells[summary]]
+    return summary
 
 
 def _missing(batch: Batch, column: int, among: np.ndarray) -> np.ndarray:
