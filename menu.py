@@ -2,20 +2,19 @@
 
 from collections.abc import Callable
 from functools import partial
-from html import escape
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from qgis.core import Qgis, QgsApplication, QgsProject, QgsRasterLayer
+from qgis.core import QgsApplication, QgsProject, QgsRasterLayer, QgsTask
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QFileDialog, QMenu
 
-from .algorithms.plumbing.base import describe_failure
-from .algorithms.plumbing.parameters import MODEL_FILES, tr
+from .algorithms.plumbing import history
+from .algorithms.plumbing.parameters import LAYERS, MODEL, MODEL_FILES, OCCURRENCES, tr
 from .algorithms.plumbing.rasters import source_of
-from .algorithms.plumbing.windows import close_all, open_algorithm, show_results
-from .algorithms.provider import ALGORITHMS
+from .algorithms.plumbing.windows import attempt, close_all, open_algorithm, show_results
+from .algorithms.provider import ALGORITHMS, NicheKitProvider
 from .core.model_file import load_model
 from .ui.icons import icon
 from .ui.model_findings import model_findings
@@ -24,25 +23,33 @@ _ON_TOOLBAR = ("thinoccurrences", "rungarp", "rankvariables", "minbar", "simulat
 
 
 class Menu:
-    def __init__(self, iface: Any) -> None:
+    def __init__(self, iface: Any, provider: NicheKitProvider) -> None:
         self._iface, self._window = iface, iface.mainWindow()
+        self._example_task: QgsTask | None = None
         self._menu = QMenu("&NicheKit", self._window)
         self._toolbar = iface.addToolBar("NicheKit")
         self._toolbar.setObjectName("NicheKitToolbar")
-        self._toolbar.addAction(self._add(icon("example"), "Load Example Data", self._load_example))
-        self._add(
-            QgsApplication.getThemeIcon("/mActionFileOpen.svg"), "Open Model…", self._open_model
-        )
+        example = _add(self._menu, icon("example"), tr("Load Example Data"), self._make_example)
+        self._toolbar.addAction(example)
+        folder = QgsApplication.getThemeIcon("/mActionFileOpen.svg")
+        _add(self._menu, folder, tr("Open Model…"), self._open_model)
         for _, group in groupby(ALGORITHMS, lambda algorithm: algorithm.GROUP):
             self._menu.addSeparator()
             for algorithm in group:
-                opener = partial(open_algorithm, algorithm.ID, self._window)
-                action = self._add(algorithm().icon(), f"{algorithm.TITLE}…", opener)
+                action = _add_algorithm(self._menu, provider.algorithm(algorithm.ID))
                 if algorithm.ID in _ON_TOOLBAR:
                     self._toolbar.addAction(action)
+        self._menu.addSeparator()
+        chains = self._menu.addMenu(tr("Whole Studies"))
+        for chain in provider.chains():
+            chains.setIcon(chain.icon())
+            _add_algorithm(chains, chain)
         self._window.menuBar().insertMenu(iface.firstRightStandardMenu().menuAction(), self._menu)
 
     def remove(self) -> None:
+        task, self._example_task = self._example_task, None
+        if task is not None:
+            task.cancel()
         close_all()
         self._window.menuBar().removeAction(self._menu.menuAction())
         self._window.removeToolBar(self._toolbar)
@@ -50,28 +57,29 @@ class Menu:
             widget.setParent(None)
             widget.deleteLater()
 
-    def _add(self, picture: QIcon, title: str, work: Callable[[], object]) -> Any:
-        action = self._menu.addAction(picture, tr(title))
-        action.triggered.connect(lambda: self._attempt(work))
-        return action
-
-    def _attempt(self, work: Callable[[], object]) -> None:
-        try:
-            work()
-        except Exception as error:
-            if not (message := describe_failure(error)):
-                raise
-            self._iface.messageBar().pushMessage(
-                "NicheKit", escape(message), Qgis.MessageLevel.Critical
+    def _make_example(self) -> None:
+        if self._example_task is None:
+            # Not the temporary folder, so that a project saved with these layers opens again.
+            folder = Path(QgsApplication.qgisSettingsDirPath()) / "nichekit" / "example"
+            self._example_task = QgsTask.fromFunction(
+                tr("Making NicheKit's example data"),
+                partial(_write_example, folder),
+                on_finished=lambda *outcome: attempt(partial(self._show_example, *outcome)),
             )
+            QgsApplication.taskManager().addTask(self._example_task)
 
-    def _load_example(self) -> None:
-        from .core.simulation.example import write_example
+    def _show_example(self, error: Exception | None, paths: Any = None) -> None:
         from .ui.example import add_example
 
-        # Not the temporary folder, so that a project saved with these layers opens again.
-        paths = write_example(Path(QgsApplication.qgisSettingsDirPath()) / "nichekit" / "example")
-        self._iface.setActiveLayer(add_example(QgsProject.instance(), paths))
+        task, self._example_task = self._example_task, None
+        if task is None or task.isCanceled():
+            return
+        if error is not None:
+            raise error
+        records, today = add_example(QgsProject.instance(), paths)
+        inputs = {OCCURRENCES: records.id(), LAYERS: [layer.id() for layer in today]}
+        history.remember(history.Run(inputs=inputs))
+        self._iface.setActiveLayer(today[0])
         self._iface.zoomToActiveLayer()
 
     def _open_model(self) -> None:
@@ -79,11 +87,40 @@ class Menu:
         if not path:
             return
         saved = load_model(path)
-        layers = [
-            source_of(layer, layer.name())
-            for layer in QgsProject.instance().mapLayers().values()
-            if isinstance(layer, QgsRasterLayer)
-            and layer.providerType() == "gdal"
-            and any(variable.name.startswith(layer.name()) for variable in saved.model.variables)
-        ]
-        show_results(model_findings(saved, layers), self._window, path)
+        names = [variable.name for variable in saved.model.variables]
+        # Of several layers with one name, the highest in the Layers panel.
+        layers = {
+            layer.name(): layer
+            for layer in reversed(QgsProject.instance().layerTreeRoot().layerOrder())
+            if isinstance(layer, QgsRasterLayer) and _may_hold(layer, names)
+        }
+        run = history.Run("", {LAYERS: [layer.id() for layer in layers.values()]}, {MODEL: path})
+        history.remember(run)
+        sources = [source_of(layer, name) for name, layer in layers.items()]
+        show_results(model_findings(saved, sources), run)
+
+
+def _add(menu: QMenu, picture: QIcon, title: str, work: Callable[[], object]) -> Any:
+    action = menu.addAction(picture, title)
+    action.triggered.connect(lambda: attempt(work))
+    return action
+
+
+def _add_algorithm(menu: QMenu, algorithm: Any) -> Any:
+    opener = partial(open_algorithm, algorithm.name())
+    return _add(menu, algorithm.icon(), f"{algorithm.displayName()}…", opener)
+
+
+def _write_example(folder: Path, task: QgsTask) -> object:
+    from .core.simulation.example import write_example
+
+    return write_example(folder)
+
+
+def _may_hold(layer: QgsRasterLayer, variables: list[str]) -> bool:
+    """The variables of a multi-band raster begin with its name."""
+    if layer.providerType() != "gdal" or not layer.isValid():
+        return False
+    if layer.bandCount() == 1:
+        return layer.name() in variables
+    return any(name.startswith(layer.name()) for name in variables)

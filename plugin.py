@@ -1,6 +1,6 @@
 """What QGIS loads: the provider and, on the desktop, the menu and toolbar."""
 
-from typing import Any
+from typing import Any, cast
 
 from qgis.core import QgsApplication
 
@@ -18,12 +18,14 @@ class NicheKitPlugin:
         if self._provider is None:
             self._provider = NicheKitProvider()
             QgsApplication.processingRegistry().addProvider(self._provider)
+            # Only now can the chains find their steps.
+            self._provider.refreshAlgorithms()
 
     def initGui(self) -> None:
         from .menu import Menu
 
         self.initProcessing()
-        self._menu = Menu(self._iface)
+        self._menu = Menu(self._iface, cast(NicheKitProvider, self._provider))
 
     def unload(self) -> None:
         if self._menu is not None:

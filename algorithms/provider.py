@@ -1,6 +1,8 @@
 """The Processing provider."""
 
-from qgis.core import QgsProcessingProvider
+from pathlib import Path
+
+from qgis.core import QgsApplication, QgsProcessingModelAlgorithm, QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from ..ui.icons import icon
@@ -37,6 +39,7 @@ ALGORITHMS = (
     SimulateSpecies,
     VariableRecovery,
 )
+CHAINS_FOLDER = Path(__file__).parents[1] / "models"
 
 
 class NicheKitProvider(QgsProcessingProvider):
@@ -58,3 +61,12 @@ class NicheKitProvider(QgsProcessingProvider):
     def loadAlgorithms(self) -> None:
         for algorithm in ALGORITHMS:
             self.addAlgorithm(algorithm())
+        # A chain looks its steps up in the registry as it loads.
+        if QgsApplication.processingRegistry().providerById(self.id()) is self:
+            for path in sorted(CHAINS_FOLDER.glob("*.model3")):
+                chain = QgsProcessingModelAlgorithm()
+                if chain.fromFile(str(path)):
+                    self.addAlgorithm(chain)
+
+    def chains(self) -> list[QgsProcessingModelAlgorithm]:
+        return [each for each in self.algorithms() if isinstance(each, QgsProcessingModelAlgorithm)]

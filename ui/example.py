@@ -15,8 +15,8 @@ from . import styles
 from .charts.theme import SERIES, VERMILION
 
 
-def add_example(project: QgsProject, paths: ExamplePaths) -> QgsMapLayer:
-    """Add the layers in a group of their own, and return the one that shows the whole island."""
+def add_example(project: QgsProject, paths: ExamplePaths) -> tuple[QgsMapLayer, list[QgsMapLayer]]:
+    """Add the layers in a group of their own. Returns the records and today's variables."""
     group = project.layerTreeRoot().insertGroup(0, "NicheKit example (made-up data)")
     records = QgsVectorLayer(str(paths.occurrences), "frog_records", "ogr")
     _add(project, group, records, styles.single(VERMILION, 1.8), visible=True)
@@ -32,7 +32,7 @@ def add_example(project: QgsProject, paths: ExamplePaths) -> QgsMapLayer:
     _add(project, group, _raster(paths.soil, paths.soil.stem), styles.classes(soils))
     effort = _raster(paths.effort, paths.effort.stem)
     _add(project, group, effort, _over_range(effort))
-    return shown[0]
+    return records, shown
 
 
 def _raster(path: Path, name: str) -> QgsRasterLayer:

@@ -16,6 +16,7 @@ from qgis.core import (
     QgsRasterShader,
     QgsRendererCategory,
     QgsSingleBandPseudoColorRenderer,
+    QgsSingleSymbolRenderer,
     QgsSymbol,
 )
 from qgis.PyQt.QtGui import QColor
@@ -26,6 +27,17 @@ Style = Callable[[QgsMapLayer], None]
 BLUES = ("#EFEFEA", "#C6DBEF", "#6BAED6", "#2171B5", "#08306B")
 VIRIDIS = ("#440154", "#3B528B", "#21918C", "#5EC962", "#FDE725")
 DIVERGING = ("#B35806", "#F1A340", "#F7F7F7", "#998EC3", "#542788")
+
+_RESULT_MARK = "nichekit/result"
+
+
+def mark_as_result(layer: QgsMapLayer) -> None:
+    layer.setCustomProperty(_RESULT_MARK, True)
+
+
+def is_result(layer: QgsMapLayer) -> bool:
+    """Whether NicheKit made this map, which then is no environmental variable."""
+    return bool(layer.customProperty(_RESULT_MARK))
 
 
 def _ramp(colours: Sequence[str]) -> QgsGradientColorRamp:
@@ -104,7 +116,7 @@ def _symbol(layer: QgsMapLayer, colour: str, size_mm: float) -> QgsSymbol:
 
 def single(colour: str, size_mm: float) -> Style:
     """Points as dots of that size, or polygons as outlines of that width."""
-    return lambda layer: layer.renderer().setSymbol(_symbol(layer, colour, size_mm))
+    return lambda layer: layer.setRenderer(QgsSingleSymbolRenderer(_symbol(layer, colour, size_mm)))
 
 
 def by_field(field: str, legend: Sequence[tuple[object, str, float, str]]) -> Style:

@@ -15,7 +15,6 @@ from qgis.core import (
     QgsProcessingOutputNumber,
 )
 from qgis.PyQt.QtGui import QIcon
-from qgis.utils import iface
 
 from ...core.errors import Cancelled, InputError
 from ...ui.findings import Findings
@@ -76,9 +75,9 @@ class Algorithm(QgsProcessingAlgorithm):
         return type(self)()
 
     def createCustomParametersWidget(self, parent: Any = None) -> Any:
-        from .windows import RunDialog
+        from .windows import run_dialog
 
-        return RunDialog(self.create(), parent or iface.mainWindow())
+        return run_dialog(self.create())
 
     def initAlgorithm(self, configuration: dict | None = None) -> None:
         for definition in self.declare():

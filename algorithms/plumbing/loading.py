@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from itertools import chain, count
 from typing import TYPE_CHECKING
 
 from qgis.core import (
+    QgsLayerTreeGroup,
     QgsMapLayer,
     QgsProcessingContext,
     QgsProcessingFeedback,
@@ -14,27 +16,45 @@ from qgis.core import (
     QgsProject,
 )
 
-from ...ui.styles import Style
+from ...ui.styles import Style, mark_as_result
 
 if TYPE_CHECKING:
     from .job import Job
 
 
+# Processing adds layers to any group of the same name, where they could lie hidden under later
+# results. So a run's group has this ending until it is given a name of its own.
+NEW_GROUP = " (new)"
+
+
 class _Styler(QgsProcessingLayerPostProcessorInterface):
-    def __init__(self, style: Style) -> None:
+    def __init__(self, style: Style | None, is_result: bool) -> None:
         super().__init__()
-        self._style = style
+        self._style, self._is_result = style, is_result
 
     def postProcessLayer(
         self, layer: QgsMapLayer, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> None:
-        self._style(layer)
+        if self._style:
+            self._style(layer)
+        if self._is_result:
+            mark_as_result(layer)
+        if (project := layer.project()) is not None:
+            _name_group(project.layerTreeRoot(), layer)
         layer.triggerRepaint()
         _waiting.discard(self)
 
 
 # QGIS silently skips a post-processor to which Python holds no reference.
 _waiting: set[_Styler] = set()
+
+
+def _name_group(root: QgsLayerTreeGroup, layer: QgsMapLayer) -> None:
+    node = root.findLayer(layer)
+    if node is not None and (group := node.parent()).name().endswith(NEW_GROUP):
+        name = group.name().removesuffix(NEW_GROUP)
+        names = chain([name], (f"{name} ({number})" for number in count(2)))
+        group.setName(next(each for each in names if root.findGroup(each) is None))
 
 
 def load_on_completion(
@@ -61,8 +81,8 @@ def add_layer(
     hints = QgsProcessingUtils.LayerHint
     hint = hints.Raster if identifier.lower().endswith((".tif", ".tiff")) else hints.Vector
     details = QgsProcessingContext.LayerDetails(title, project, name, hint)
-    details.forceName, details.groupName, details.layerSortKey = True, group, -order
-    if style:
-        _waiting.add(styler := _Styler(style))
-        details.setPostProcessor(styler)
+    details.forceName, details.groupName, details.layerSortKey = True, group + NEW_GROUP, -order
+    # What is loaded without being a destination is a simulated landscape.
+    _waiting.add(styler := _Styler(style, bool(job.algorithm.parameterDefinition(name))))
+    details.setPostProcessor(styler)
     job.context.addLayerToLoadOnCompletion(identifier, details)

@@ -2,105 +2,179 @@
 
 from __future__ import annotations
 
+import shutil
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
-from typing import Any, cast
+from html import escape
+from pathlib import Path
+from typing import Any
 
-from processing.gui.AlgorithmDialog import AlgorithmDialog
-from qgis.core import QgsApplication, QgsProcessingContext, QgsProcessingFeedback
-from qgis.PyQt.QtWidgets import QApplication, QDialog, QWidget
+from qgis import utils
+from qgis.core import Qgis, QgsApplication, QgsProcessingContext
+from qgis.PyQt import sip
+from qgis.PyQt.QtCore import QEventLoop, QObject, QUrl
+from qgis.PyQt.QtGui import QDesktopServices
+from qgis.PyQt.QtWidgets import QApplication, QDialog, QFileDialog, QWidget
 
-from ...core.garp import Garp, GarpModel
+from ...core.staging import Staging
 from ...ui.findings import Findings
-from ...ui.subjects import ModelSubject, RankingSubject
-from .garp import garp_values
-from .parameters import CATEGORICAL_LAYERS, LAYERS, MASK, MODEL, OCCURRENCES, tr
+from . import history
+from .base import Algorithm, describe_failure
+from .parameters import MODEL, MODEL_FILES, OCCURRENCES, REPORT, tr
+from .steps import garp_again, next_steps
+from .suggestions import suggest_inputs
 
-# The inputs behind each model file made by hand since QGIS started, the newest last.
-_inputs_by_model: dict[str, dict[str, Any]] = {}
+_PROVIDER = "nichekit"
+_LONGEST_WAIT_S = 10
 
 
-class RunDialog(AlgorithmDialog):
-    """Only this dialog's own runs show their results: none in a model, batch or script does."""
+class _Watcher(QObject):
+    """Shows the results of one dialog's own runs. Models, batches and scripts have no watcher."""
 
-    def __init__(self, algorithm: Any, parent: QWidget | None) -> None:
-        super().__init__(algorithm, False, parent)
+    def __init__(self, dialog: Any) -> None:
+        super().__init__(dialog)
         self._findings: list[Findings] = []
-        self._inputs: dict[str, Any] = {}
-        model = algorithm.parameterDefinition(MODEL)
-        if _inputs_by_model and model and not model.isDestination():
-            self.setParameters({MODEL: list(_inputs_by_model)[-1]})
+        self._inputs: history.Values = {}
+        dialog.algorithmAboutToRun.connect(self._start)
+        dialog.algorithmFinished.connect(self._finish)
 
-    def createFeedback(self) -> QgsProcessingFeedback:
-        feedback = super().createFeedback()
-        feedback.receive_findings = lambda findings: self._findings.append(findings)
-        return feedback
+    def _start(self, context: QgsProcessingContext) -> None:
+        dialog: Any = self.parent()
+        find = dialog.algorithm().parameterDefinition
+        given = dialog.createProcessingParameters()
+        self._inputs = {name: given[name] for name in given if not find(name).isDestination()}
+        self._findings, self._feedback = [], context.feedback()
+        self._feedback.receive_findings = self._findings.append
 
-    def runAlgorithm(self) -> None:
-        self._findings = []
-        given, find = self.createProcessingParameters(), self.algorithm().parameterDefinition
-        self._inputs = {
-            name: each for name, each in given.items() if not find(name).isDestination()
-        }
-        super().runAlgorithm()
-
-    def finish(
-        self, successful: bool, result: dict, context: QgsProcessingContext, *rest: Any, **more: Any
-    ) -> None:
-        super().finish(successful, result, context, *rest, **more)
-        if successful and self._findings:
-            if model_path := result.get(MODEL, ""):
-                _inputs_by_model.pop(model_path, None)
-                _inputs_by_model[model_path] = self._inputs
-            show_results(self._findings.pop(), self.parentWidget(), model_path)
+    def _finish(self, successful: bool, results: history.Values) -> None:
+        dialog: Any = self.parent()
+        # A run that iterates over features has many findings, and counts as a batch.
+        if successful and len(self._findings) == 1:
+            run = history.Run(dialog.algorithm().name(), self._inputs, results)
+            history.remember(run)
+            if attempt(partial(show_results, self._findings.pop(), run)):
+                dialog.close()
 
 
-def open_algorithm(name: str, parent: QWidget | None, values: dict | None = None) -> RunDialog:
-    algorithm = QgsApplication.processingRegistry().createAlgorithmById(f"nichekit:{name}")
-    dialog = RunDialog(algorithm, parent)
-    dialog.setParameters(values or {})
-    dialog.show()
+def run_dialog(algorithm: Any) -> Any:
+    """Processing's own dialog, filled in and watched; None if this QGIS has put it elsewhere."""
+    if (dialog_class := _dialog_class()) is None:
+        return None
+    dialog = dialog_class(algorithm, parent=utils.iface.mainWindow())
+    if isinstance(algorithm, Algorithm):
+        _Watcher(dialog)
+    dialog.setParameters(suggest_inputs(algorithm))
     return dialog
 
 
-def show_results(findings: Findings, parent: QWidget | None, model_path: str = "") -> QDialog:
+def _dialog_class() -> Any:
+    """It is not part of QGIS's stable interface, and was renamed in 4.2."""
+    with suppress(ImportError):
+        from processing.gui.AlgorithmDialog import AlgorithmDialog
+
+        return AlgorithmDialog
+    with suppress(ImportError):
+        from processing.gui.algorithm_widget import AlgorithmWidget
+
+        return AlgorithmWidget
+    return None
+
+
+def open_algorithm(name: str, values: history.Values | None = None) -> Any:
+    """Show the dialog of an algorithm or a chain, with these values in it."""
+    import processing
+
+    algorithm = QgsApplication.processingRegistry().createAlgorithmById(f"{_PROVIDER}:{name}")
+    if (dialog := run_dialog(algorithm)) is None:
+        processing.execAlgorithmDialog(algorithm, values or {})
+        return None
+    dialog.setParameters(values or {})
+    # From QGIS 4.2 the dialog is a widget inside a window or a dock.
+    getattr(dialog, "showWidget", dialog.show)()
+    return dialog
+
+
+def show_results(findings: Findings, run: history.Run) -> QDialog:
     from ...ui.dialogs.results import ResultsDialog
 
-    subject, steps = findings.subject, dict[str, Callable[[], object]]()
-    if isinstance(subject, ModelSubject) and model_path:
-        inputs = _inputs_by_model.get(model_path, {})
-        if isinstance(subject.saved.model, GarpModel):
-            same = {
-                name: inputs[name] for name in (LAYERS, CATEGORICAL_LAYERS, MASK) if name in inputs
-            }
-            values = {MODEL: model_path, **same}
-            steps[tr("Rank variables…")] = partial(open_algorithm, "rankvariables", parent, values)
-        steps[tr("Project…")] = partial(open_algorithm, "projectmodel", parent, {MODEL: model_path})
-    dialog = ResultsDialog(
-        findings, parent, steps, partial(_rerun_garp, cast(RankingSubject, subject), parent)
-    )
+    dialog = ResultsDialog(findings, utils.iface.mainWindow(), partial(_rerun_garp, findings))
+    if run.algorithm:
+        again = partial(open_algorithm, run.algorithm, run.inputs)
+        dialog.add_action(tr("Change settings…"), again)
+    if report := run.results.get(REPORT):
+        address = QUrl.fromLocalFile(report)
+        dialog.add_action(tr("Open report"), partial(QDesktopServices.openUrl, address))
+    if run.algorithm and (model := run.results.get(MODEL)):
+        dialog.add_action(tr("Save model…"), partial(attempt, partial(_save_model, model, dialog)))
+    for step in next_steps(run, findings):
+        dialog.add_step(tr(step.label), partial(open_algorithm, step.algorithm, step.values))
     dialog.show()
     return dialog
 
 
-def _rerun_garp(subject: RankingSubject, parent: QWidget | None, names: list[str]) -> None:
+def attempt(work: Callable[[], object]) -> bool:
+    """Whether the work was done. A failure that the user can mend goes to the message bar."""
+    try:
+        work()
+    except Exception as error:
+        if not (message := describe_failure(error)):
+            raise
+        bar = utils.iface.messageBar()
+        bar.pushMessage("NicheKit", escape(message), Qgis.MessageLevel.Critical)
+        return False
+    return True
+
+
+def _save_model(path: str, parent: QWidget) -> None:
+    """The run's own file is temporary unless the user named one."""
+    chooser = QFileDialog(parent, tr("Save Model"), "", tr(MODEL_FILES))
+    chooser.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    chooser.setDefaultSuffix("json")
+    if chooser.exec():
+        target = chooser.selectedFiles()[0]
+        with Staging() as staging:
+            shutil.copyfile(path, staging.file(Path(target)))
+        history.remember_copy(path, target)
+
+
+def _rerun_garp(findings: Findings, names: list[str]) -> None:
     """A model file holds no records, so for one from another day the user picks them and runs."""
-    inputs = _inputs_by_model.get(subject.model_path, {})
-    settings = garp_values(subject.saved.learner) if isinstance(subject.saved.learner, Garp) else {}
-    layers = {LAYERS: [subject.layers[name] for name in names], CATEGORICAL_LAYERS: []}
-    dialog = open_algorithm("rungarp", parent, {**settings, **inputs, **layers})
-    if inputs and dialog.createProcessingParameters().get(OCCURRENCES) == inputs[OCCURRENCES]:
+    values = garp_again(findings, names)
+    if (dialog := open_algorithm("rungarp", values)) is None:
+        return
+    records = values.get(OCCURRENCES)
+    if records and dialog.createProcessingParameters().get(OCCURRENCES) == records:
         dialog.runAlgorithm()
     else:
-        dialog.messageBar().pushInfo("", tr("Choose the occurrences, and press Run."))
+        dialog.messageBar().pushInfo("", tr("Check the occurrences, and press Run."))
 
 
 def close_all() -> None:
-    """Close every NicheKit window, stopping any run."""
+    """Stop every NicheKit run and close its windows, batches too: none may outlive the provider."""
     package = __name__.rsplit(".", 3)[0]
-    for window in QApplication.topLevelWidgets():
-        if type(window).__module__.startswith(f"{package}.") and isinstance(window, QDialog):
-            if isinstance(window, RunDialog) and window.feedback is not None:
-                window.feedback.cancel()
+    dialogs = [widget for widget in QApplication.allWidgets() if _runs_nichekit(widget)]
+    for dialog in dialogs:
+        dialog.cancelButton().click()
+    deadline = time.monotonic() + _LONGEST_WAIT_S
+    while any(map(_is_running, dialogs)) and time.monotonic() < deadline:
+        QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+        time.sleep(0.01)
+    windows = QApplication.topLevelWidgets()
+    results = [each for each in windows if type(each).__module__.startswith(f"{package}.")]
+    for window in (*dialogs, *results):
+        if not sip.isdeleted(window):
             window.close()
-    _inputs_by_model.clear()
+    history.forget()
+
+
+def _runs_nichekit(widget: Any) -> bool:
+    if not (hasattr(widget, "cancelButton") and hasattr(widget, "algorithm")):
+        return False
+    provider = widget.algorithm() and widget.algorithm().provider()
+    return provider is QgsApplication.processingRegistry().providerById(_PROVIDER)
+
+
+def _is_running(dialog: Any) -> bool:
+    return not sip.isdeleted(dialog) and not dialog.runButton().isEnabled()

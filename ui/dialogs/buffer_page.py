@@ -21,6 +21,7 @@ class BufferPage(ChartPage):
         row = QFormLayout()
         row.addRow(self.tr("Show a buffer on the map"), self.buffers)
         self.layout().addLayout(row)
+        self.beside_chart.addWidget(self.highlight, 1)
 
     def release(self) -> None:
         self.highlight.clear()
@@ -40,4 +41,4 @@ class BufferPage(ChartPage):
         symbol = QgsFillSymbol.createSimple({"color": ORANGE, "outline_width": "0.6"})
         symbol.setOpacity(0.45)
         layer.renderer().setSymbol(symbol)
-        self.highlight.show(layer)
+        self.highlight.mark(layer)

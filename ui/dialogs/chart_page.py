@@ -65,7 +65,9 @@ class ChartPage(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addLayout(self._tools)
-        layout.addWidget(self._scroll, 1)
+        self.beside_chart = QHBoxLayout()
+        self.beside_chart.addWidget(self._scroll, 2)
+        layout.addLayout(self.beside_chart, 1)
         layout.addWidget(self._caption)
         self.show_chart(chart)
 

@@ -1,26 +1,48 @@
 """A layer that marks something on the map for as long as its page is open."""
 
 from qgis.core import QgsMapLayer, QgsProject
+from qgis.gui import QgsMapCanvas
+
+_LEAST_SIZE = 150
+_MARGIN = 1.1
 
 
-class Highlight:
+class Highlight(QgsMapCanvas):
+    """It is also a small map of the project, since the dialog may cover the large one."""
+
     def __init__(self) -> None:
+        super().__init__()
         self._layer_id = ""
+        self.setMinimumSize(_LEAST_SIZE, _LEAST_SIZE)
+        self.enableAntiAliasing(True)
+        self.hide()
 
     @property
-    def layer(self) -> QgsMapLayer | None:
+    def marking(self) -> QgsMapLayer | None:
         """None if nothing is marked, or if the user has removed the layer."""
         return QgsProject.instance().mapLayer(self._layer_id)
 
-    def show(self, layer: QgsMapLayer) -> None:
+    def mark(self, layer: QgsMapLayer) -> None:
         """Replace the mark with this layer, above all others."""
-        self.clear()
+        self._remove_layer()
         layer.setCustomProperty("skipMemoryLayersCheck", 1)
         project = QgsProject.instance()
         project.addMapLayer(layer, False)
-        project.layerTreeRoot().insertLayer(0, layer).setExpanded(False)
+        root = project.layerTreeRoot()
+        root.insertLayer(0, layer).setExpanded(False)
         self._layer_id = layer.id()
+        self.setDestinationCrs(project.crs() if project.crs().isValid() else layer.crs())
+        self.setLayers([each for each in root.checkedLayers() if each.isSpatial()])
+        self.show()
+        extent = self.mapSettings().layerExtentToOutputExtent(layer, layer.extent())
+        self.setExtent(extent.scaled(_MARGIN))
+        self.refresh()
 
     def clear(self) -> None:
-        if self.layer is not None:
+        self._remove_layer()
+        self.hide()
+
+    def _remove_layer(self) -> None:
+        self.setLayers([])
+        if self.marking is not None:
             QgsProject.instance().removeMapLayer(self._layer_id)

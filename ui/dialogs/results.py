@@ -1,6 +1,6 @@
 """The window in which a run's findings are shown. It never blocks QGIS."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -8,7 +8,8 @@ from qgis.core import QgsApplication
 from qgis.PyQt.QtCore import QSize, Qt
 from qgis.PyQt.QtWidgets import (
     QDialog,
-    QDialogButtonBox,
+    QHBoxLayout,
+    QLabel,
     QListWidget,
     QListWidgetItem,
     QPushButton,
@@ -35,6 +36,7 @@ from .table_page import TablePage
 
 _PREFERRED_SIZE = QSize(940, 620)
 _LIST_WIDTH = 210
+_GAP = 16
 _ICONS = {"summary": "mActionPropertiesWidget", "chart": "histogram", "table": "mActionOpenTable"}
 
 # A page is known by its kind, a key of _ICONS, and its title. It is built when first shown.
@@ -42,13 +44,12 @@ PageKey = tuple[str, str]
 
 
 class ResultsDialog(QDialog):
-    """`next_steps` become buttons. `rerun` runs GARP on the variables that it is given."""
+    """`rerun` runs GARP on the variables that it is given."""
 
     def __init__(
         self,
         findings: Findings,
         parent: QWidget | None = None,
-        next_steps: Mapping[str, Callable[[], object]] | None = None,
         rerun: Callable[[list[str]], None] = lambda _: None,
     ) -> None:
         super().__init__(parent)
@@ -57,6 +58,8 @@ class ResultsDialog(QDialog):
         self.setWindowTitle(findings.title)
         self.setWindowIcon(icon("nichekit"))
         self._rerun = rerun
+        # A model is both ranked and projected.
+        self._has_more_uses = isinstance(findings.subject, ModelSubject)
         self._builders, self._built = self._plan(findings), dict[PageKey, QWidget]()
         self.contents, self._stack = QListWidget(), QStackedWidget()
         self.contents.setWordWrap(True)
@@ -67,12 +70,24 @@ class ResultsDialog(QDialog):
                 QgsApplication.getThemeIcon(f"/{_ICONS[kind]}.svg"), title, self.contents
             )
         self.contents.currentRowChanged.connect(self._turn_to)
-        self._lay_out(next_steps or {})
+        self._lay_out()
         self.contents.setCurrentRow(1 if findings.charts and not findings.warnings else 0)
 
     @property
     def page(self) -> QWidget:
         return self._stack.currentWidget()
+
+    def add_action(self, label: str, work: Callable[[], object]) -> None:
+        """A button for something to do with these results."""
+        self._actions.addWidget(_button(label, work))
+
+    def add_step(self, label: str, work: Callable[[], object]) -> None:
+        """A button for what a study does next. It closes the window, lest windows pile up."""
+        if not self._steps.count():
+            self._steps.addWidget(QLabel(self.tr("Next:")))
+        self._steps.addWidget(button := _button(label, work))
+        if not self._has_more_uses:
+            button.clicked.connect(self.accept)
 
     def done(self, result: int) -> None:
         for page in self._built.values():
@@ -80,21 +95,21 @@ class ResultsDialog(QDialog):
                 page.release()
         super().done(result)
 
-    def _lay_out(self, next_steps: Mapping[str, Callable[[], object]]) -> None:
+    def _lay_out(self) -> None:
         splitter = QSplitter()
         splitter.addWidget(self.contents)
         splitter.addWidget(self._stack)
         splitter.setStretchFactor(1, 1)
         splitter.setSizes([_LIST_WIDTH, _PREFERRED_SIZE.width() - _LIST_WIDTH])
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
-        buttons.rejected.connect(self.reject)
-        for label, step in next_steps.items():
-            button = QPushButton(label)
-            button.clicked.connect(lambda _=False, step=step: step())
-            buttons.addButton(button, QDialogButtonBox.ButtonRole.ActionRole)
+        self._actions, self._steps, buttons = QHBoxLayout(), QHBoxLayout(), QHBoxLayout()
+        buttons.addLayout(self._actions)
+        buttons.addStretch()
+        buttons.addLayout(self._steps)
+        buttons.addSpacing(_GAP)
+        buttons.addWidget(_button(self.tr("Close"), self.reject))
         layout = QVBoxLayout(self)
         layout.addWidget(splitter, 1)
-        layout.addWidget(buttons)
+        layout.addLayout(buttons)
         self.resize(_PREFERRED_SIZE.boundedTo(self.screen().availableSize() * 0.9))
 
     def _plan(self, findings: Findings) -> dict[PageKey, Callable[[], QWidget]]:
@@ -134,6 +149,13 @@ class ResultsDialog(QDialog):
         }
         for key in [key for key, page in self._built.items() if page is not self.page]:
             self._built.pop(key).deleteLater()
+
+
+def _button(label: str, work: Callable[[], object]) -> QPushButton:
+    button = QPushButton(label)
+    button.setAutoDefault(False)
+    button.clicked.connect(lambda: work())
+    return button
 
 
 def _summary_page(findings: Findings) -> QWidget:

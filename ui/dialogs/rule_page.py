@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 from qgis.core import QgsApplication, QgsProcessingUtils, QgsRasterLayer, QgsTask
 from qgis.PyQt.QtCore import QModelIndex
-from qgis.PyQt.QtWidgets import QCheckBox, QPlainTextEdit
+from qgis.PyQt.QtWidgets import QCheckBox, QHBoxLayout, QPlainTextEdit
 
 from ...core.errors import InputError
 from ...core.garp import GarpModel
@@ -38,9 +38,14 @@ class RulePage(TablePage):
         self.tools.insertWidget(0, self.deciding_only)
         self.text = QPlainTextEdit()
         self.text.setReadOnly(True)
-        self.text.setMaximumHeight(5 * self.fontMetrics().lineSpacing())
-        self.status = plain_label(self.tr("Choose a rule to see its cells on the map."))
-        self.layout().addWidget(self.text)
+        self.text.setPlaceholderText(
+            self.tr("Choose a rule to read it and see its cells on the map.")
+        )
+        self.status = plain_label()
+        below = QHBoxLayout()
+        below.addWidget(self.text, 3)
+        below.addWidget(self.highlight, 2)
+        self.layout().addLayout(below, 1)
         self.layout().addWidget(self.status)
         self.view.selectionModel().currentRowChanged.connect(self._choose)
         self.view.model().layoutChanged.connect(self._filter)
@@ -89,7 +94,7 @@ class RulePage(TablePage):
         options = QgsRasterLayer.LayerOptions(loadDefaultStyle=False)
         layer = QgsRasterLayer(self._rule_map, name, "gdal", options)
         styles.classes([(int(rule), VERMILION, self.tr("cells it decides"))], int(model))(layer)
-        self.highlight.show(layer)
+        self.highlight.mark(layer)
         self.status.setText(f"{name} decides {share:.1f} % of the area, shown in red on the map.")
 
 

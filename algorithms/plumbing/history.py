@@ -1,0 +1,46 @@
+"""The runs made by hand since QGIS started, from which later dialogs are filled in."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from .parameters import MODEL
+
+Values = dict[str, Any]
+_MOST_RUNS = 200
+
+
+@dataclass(frozen=True)
+class Run:
+    """`algorithm` is empty for what was only opened, such as a model file or the example."""
+
+    algorithm: str = ""
+    inputs: Values = field(default_factory=dict)
+    results: Values = field(default_factory=dict)
+
+
+_runs: deque[Run] = deque(maxlen=_MOST_RUNS)
+
+
+def remember(run: Run) -> None:
+    _runs.appendleft(run)
+
+
+def remember_copy(model_path: str, copy_path: str) -> None:
+    run = fitting_of(model_path)
+    remember(replace(run, results={**run.results, MODEL: copy_path}))
+
+
+def newest_first() -> Iterator[Run]:
+    return iter(_runs)
+
+
+def fitting_of(model_path: str) -> Run:
+    """The run that wrote a model file, or an empty one."""
+    fittings = (run for run in _runs if run.algorithm and run.results.get(MODEL) == model_path)
+    return next(fittings, Run())
+
+
+def forget() -> None:
+    _runs.clear()

@@ -1,0 +1,89 @@
+"""What usually follows each run, with the values that carry over."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import cast
+
+from ...core.garp import Garp, GarpModel
+from ...ui.charts.minbar import BufferChoices
+from ...ui.findings import Findings
+from ...ui.subjects import ModelSubject, RankingSubject
+from .garp import garp_values
+from .history import Run, Values, fitting_of
+from .modelling import BIAS, TEST_OCCURRENCES
+from .parameters import (
+    CATEGORICAL_LAYERS,
+    LAYERS,
+    MASK,
+    MODEL,
+    OCCURRENCES,
+    OUTPUT,
+    SELECTED_LAYERS,
+    SPECIES,
+    SPECIES_FIELD,
+)
+
+
+@dataclass(frozen=True)
+class Step:
+    label: str
+    algorithm: str
+    values: Values
+
+
+def next_steps(run: Run, findings: Findings) -> list[Step]:
+    subject, results, same = findings.subject, run.results, _given(run, SPECIES_FIELD, SPECIES)
+    if isinstance(subject, ModelSubject):
+        return _after_fitting(run, subject) if results.get(MODEL) else []
+    match run.algorithm:
+        case "importoccurrences":
+            return [Step("Thin…", "thinoccurrences", {OCCURRENCES: results[OUTPUT]})]
+        case "thinoccurrences":
+            return [Step("Split…", "splitoccurrences", {OCCURRENCES: results[OUTPUT], **same})]
+        case "splitoccurrences" if results.get("TRAINING"):
+            halves = {OCCURRENCES: results["TRAINING"], TEST_OCCURRENCES: results.get("TESTING")}
+            return _fit({**halves, **same})
+        case "minbar" if (
+            results.get("BEST_AREA") and len(cast(BufferChoices, subject).searches) == 1
+        ):
+            # The learner's settings carry over too, since the parameters have the same names.
+            return _fit({**run.inputs, MASK: results["BEST_AREA"]})
+        case "rankbyevidence" if results[SELECTED_LAYERS]:
+            same |= _given(run, OCCURRENCES, MASK, BIAS)
+            return _fit({**same, LAYERS: results[SELECTED_LAYERS]})
+        case "simulatespecies":
+            return _fit({OCCURRENCES: results[OUTPUT], LAYERS: results["LANDSCAPE"]})
+        case "projectmodel":
+            before = fitting_of(run.inputs[MODEL]).results.get(OUTPUT)
+            maps = {"BEFORE": before, "AFTER": results[OUTPUT]} if before else {}
+            return [Step("Map range change…", "rangechange", maps)] * bool(maps)
+    return []
+
+
+def garp_again(findings: Findings, names: list[str]) -> Values:
+    """The values that repeat a ranked experiment on the named variables alone."""
+    subject = cast(RankingSubject, findings.subject)
+    return {
+        **garp_values(cast(Garp, subject.saved.learner)),
+        **fitting_of(subject.model_path).inputs,
+        LAYERS: [subject.layers[name] for name in names],
+        CATEGORICAL_LAYERS: [],
+    }
+
+
+def _after_fitting(run: Run, subject: ModelSubject) -> list[Step]:
+    model = {MODEL: run.results[MODEL]}
+    project = Step("Project…", "projectmodel", model | _given(run, CATEGORICAL_LAYERS))
+    if not isinstance(subject.saved.model, GarpModel):
+        return [project]
+    same = _given(run, LAYERS, CATEGORICAL_LAYERS, MASK)
+    return [Step("Rank variables…", "rankvariables", model | same), project]
+
+
+def _fit(values: Values) -> list[Step]:
+    return [Step("Run GARP…", "rungarp", values), Step("Run MaxEnt…", "runmaxent", values)]
+
+
+def _given(run: Run, *names: str) -> Values:
+    return {name: run.inputs[name] for name in names if run.inputs.get(name)}

@@ -1,0 +1,338 @@
+"""Write the modeler chains in models/. Run it with the oldest QGIS that NicheKit supports.
+
+A chain's inputs are copies of its steps' parameters, so run it again when a default changes.
+"""
+
+from dataclasses import dataclass, field
+
+import headless
+from qgis.core import (
+    Qgis,
+    QgsApplication,
+    QgsProcessingModelAlgorithm,
+    QgsProcessingModelChildAlgorithm,
+    QgsProcessingModelOutput,
+    QgsProcessingModelParameter,
+)
+from qgis.core import QgsProcessingModelChildParameterSource as Source
+from qgis.PyQt.QtCore import QPointF, QSizeF
+
+GROUP = "6 Whole studies"
+# The diagram has three columns: inputs, steps and outputs.
+INPUT_X, STEP_X, OUTPUT_X = 160, 620, 1000
+BOX = QSizeF(260, 30)
+TOP, INPUT_GAP, STEP_GAP, OUTPUT_GAP = 50, 65, 150, 42
+
+
+@dataclass
+class Step:
+    """`links` has, for a parameter, the name of a chain's input or "step.OUTPUT". `outputs` has,
+    for an output, its label, from which QGIS makes its name in the chain."""
+
+    name: str
+    algorithm: str
+    title: str
+    links: dict[str, str]
+    outputs: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Chain:
+    """`inputs` are in the dialog's order, and `stacking` has the layers from the top of the map
+    down. `labels` replace those of the steps' parameters."""
+
+    file: str
+    name: str
+    help: str
+    inputs: list[str]
+    steps: list[Step]
+    stacking: list[str]
+    labels: dict[str, str] = field(default_factory=dict)
+
+
+def same(*names: str) -> dict[str, str]:
+    return {name: name for name in names}
+
+
+SPECIES = same("SPECIES", "SPECIES_FIELD")
+VARIABLES = same("LAYERS", "CATEGORICAL_LAYERS")
+GARP = {**SPECIES, **same("SEED", "MASK", "RUN_COUNT", "MOST_GENERATIONS")}
+HALVES = {"OCCURRENCES": "split.TRAINING", "TEST_OCCURRENCES": "split.TESTING"}
+
+GARP_STUDY = Chain(
+    "garp_study",
+    "GARP with Variable Selection",
+    """<p>The whole study of the GARP paper. It thins the records, sets some aside, runs GARP on
+    all the layers, ranks them by the Unimportance Index, runs GARP again on the selected ones, and
+    tests that map on the records set aside.</p>
+    <h3>Settings</h3>
+    <p>Choose a <b>minimum distance</b> about the size of the clusters that sampling has made. A
+    lower <b>cutoff</b> selects fewer layers. A <b>seed</b> repeats every step exactly.</p>
+    <h3>Reading the result</h3>
+    <p>Each map counts the models, usually of 10, that predict presence. The two reports give the
+    accuracy with all the layers and with the selected ones: if it is about the same, prefer the
+    simpler model. Open Model, in the NicheKit menu, shows the model file's charts and rules.</p>
+    <p>Yang, Gomez and Blackburn (2020), PeerJ 8: e8968.</p>""",
+    [
+        *("OCCURRENCES", *VARIABLES, "MASK", "DISTANCE_KM", "TEST_PERCENT", "RUN_COUNT", "CUTOFF"),
+        *("SPECIES", "SEED", "SPECIES_FIELD", "MOST_GENERATIONS"),
+    ],
+    [
+        Step(
+            "thin",
+            "thinoccurrences",
+            "Thin the records",
+            same("OCCURRENCES", "DISTANCE_KM", "SPECIES_FIELD", "SEED"),
+        ),
+        Step(
+            "split",
+            "splitoccurrences",
+            "Set test records aside",
+            {"OCCURRENCES": "thin.OUTPUT", **same("TEST_PERCENT", "SPECIES_FIELD", "SEED")},
+            {
+                "TRAINING": "Training records",
+                "TESTING": "Test records",
+            },
+        ),
+        Step(
+            "first",
+            "rungarp",
+            "GARP on all layers",
+            {**HALVES, **VARIABLES, **GARP},
+            {
+                "OUTPUT": "GARP on all layers",
+                "REPORT": "Report on all layers",
+            },
+        ),
+        Step(
+            "rank",
+            "rankvariables",
+            "Rank the variables",
+            {"MODEL": "first.MODEL", **VARIABLES, **same("CUTOFF", "MASK")},
+            {"OUTPUT": "Ranking", "REPORT": "Ranking report"},
+        ),
+        Step(
+            "second",
+            "rungarp",
+            "GARP on selected layers",
+            {**HALVES, "LAYERS": "rank.SELECTED_LAYERS", **GARP},
+            {
+                "OUTPUT": "GARP on selected layers",
+                "MODEL": "Model file",
+                "REPORT": "Report on selected layers",
+            },
+        ),
+        Step(
+            "evaluate",
+            "evaluateprediction",
+            "Test the final map",
+            {
+                "PREDICTION": "second.OUTPUT",
+                "OCCURRENCES": "split.TESTING",
+                "TRAINING_OCCURRENCES": "split.TRAINING",
+                **SPECIES,
+            },
+            {"OUTPUT": "Accuracy"},
+        ),
+    ],
+    [
+        "split.TESTING",
+        "split.TRAINING",
+        "second.OUTPUT",
+        "first.OUTPUT",
+        "rank.OUTPUT",
+        "evaluate.OUTPUT",
+    ],
+)
+
+BEST_AREA = Chain(
+    "minbar_best_area",
+    "MaxEnt in the Best MinBAR Area",
+    """<p>Finds the smallest area that a model of one species needs, with MinBAR Buffer Search, and
+    fits the final MaxEnt model in that area.</p>
+    <h3>Settings</h3>
+    <p>Ten <b>buffers</b> and three <b>replicates</b> are the paper's. Give <b>test
+    occurrences</b> for an honest accuracy. A <b>seed</b> repeats both steps exactly.</p>
+    <h3>Reading the result</h3>
+    <p>The map runs from 0 to 1 and covers all the layers, though the model learned only from the
+    green rectangle. The MinBAR report shows how clear the choice of buffer was.</p>
+    <p>Rotllan-Puig and Traveset (2019), bioRxiv, doi:10.1101/571182.</p>""",
+    [
+        *("OCCURRENCES", *VARIABLES, "TEST_OCCURRENCES", "BUFFER_COUNT", "REPLICATES"),
+        *("SPECIES", "SEED", "SPECIES_FIELD"),
+    ],
+    [
+        Step(
+            "search",
+            "minbar",
+            "Search the buffers",
+            {**VARIABLES, **SPECIES, **same("OCCURRENCES", "BUFFER_COUNT", "REPLICATES", "SEED")},
+            {
+                "OUTPUT": "Buffers",
+                "BEST_AREA": "Best calibration area",
+                "REPORT": "MinBAR report",
+            },
+        ),
+        Step(
+            "fit",
+            "runmaxent",
+            "MaxEnt in the best area",
+            {
+                **VARIABLES,
+                **SPECIES,
+                **same("OCCURRENCES", "TEST_OCCURRENCES", "SEED"),
+                "MASK": "search.BEST_AREA",
+            },
+            {
+                "OUTPUT": "MaxEnt suitability",
+                "MODEL": "Model file",
+                "REPORT": "Model report",
+            },
+        ),
+    ],
+    ["search.BEST_AREA", "search.OUTPUT", "fit.OUTPUT"],
+)
+
+RANGE_CHANGE = Chain(
+    "range_change",
+    "GARP Range Change",
+    """<p>Runs GARP on today's layers, projects the model to those of another time, and maps where
+    range is lost, kept and gained.</p>
+    <h3>Settings</h3>
+    <p>The <b>layers of the other time</b> need the names, or file names, and the units of today's;
+    where names differ, fill in the <b>pairing</b>. Include those that do not change, such as
+    elevation. <b>Categorical layers</b> stay as they are today. A cell is in the range if at least
+    <b>threshold</b> models agree.</p>
+    <h3>Reading the result</h3>
+    <p>Gained range is only suitable: the species may not reach it. Where the novelty map is
+    orange the model has seen no such conditions, so treat the change there with caution.</p>
+    <p>Yang, Gomez and Blackburn (2020), PeerJ 8: e8968. Elith, Kearney and Phillips (2010),
+    Methods in Ecology and Evolution 1: 330.</p>""",
+    [
+        *("OCCURRENCES", "LAYERS", "FUTURE_LAYERS", "PAIRING", "CATEGORICAL_LAYERS", "MASK"),
+        *("RUN_COUNT", "THRESHOLD", "SPECIES", "SEED", "SPECIES_FIELD", "MOST_GENERATIONS"),
+        "CONFIRM_UNITS",
+    ],
+    [
+        Step(
+            "fit",
+            "rungarp",
+            "GARP on today's layers",
+            {**same("OCCURRENCES"), **VARIABLES, **GARP},
+            {
+                "OUTPUT": "Agreement today",
+                "MODEL": "Model file",
+                "REPORT": "Model report",
+            },
+        ),
+        Step(
+            "project",
+            "projectmodel",
+            "Project the model",
+            {
+                "MODEL": "fit.MODEL",
+                "LAYERS": "FUTURE_LAYERS",
+                **same("PAIRING", "CATEGORICAL_LAYERS", "CONFIRM_UNITS"),
+            },
+            {"OUTPUT": "Projected agreement", "NOVELTY": "Novelty"},
+        ),
+        Step(
+            "change",
+            "rangechange",
+            "Compare the two maps",
+            {"BEFORE": "fit.OUTPUT", "AFTER": "project.OUTPUT", **same("THRESHOLD")},
+            {
+                "OUTPUT": "Range change",
+                "AREAS": "Areas",
+                "REPORT": "Range change report",
+            },
+        ),
+    ],
+    ["change.OUTPUT", "project.NOVELTY", "project.OUTPUT", "fit.OUTPUT", "change.AREAS"],
+    {"LAYERS": "Today's layers", "FUTURE_LAYERS": "Layers of the other time"},
+)
+CHAINS = (GARP_STUDY, BEST_AREA, RANGE_CHANGE)
+
+
+def build(chain: Chain) -> QgsProcessingModelAlgorithm:
+    from nichekit.algorithms.plumbing.loading import NEW_GROUP
+
+    model = QgsProcessingModelAlgorithm(chain.name, GROUP, "chains")
+    # QGIS makes a paragraph of every line.
+    model.setHelpContent({"ALG_DESC": " ".join(chain.help.split())})
+    for row, name in enumerate(chain.inputs):
+        place = QgsProcessingModelParameter(name)
+        put(place, INPUT_X, TOP + row * INPUT_GAP)
+        model.addModelParameter(input_parameter(chain, name), place)
+    model.setParameterOrder(chain.inputs)
+    # The dialog lists outputs in the order of their steps' ids.
+    ids = {step.name: f"{number}_{step.name}" for number, step in enumerate(chain.steps, 1)}
+    for row, step in enumerate(chain.steps):
+        model.addChildAlgorithm(child(chain, step, ids, TOP + row * STEP_GAP))
+    model.setOutputGroup(chain.name + NEW_GROUP)
+    model.setOutputOrder([f"{ids[step]}:{name}" for step, name in map(split, chain.stacking)])
+    model.updateDestinationParameters()
+    return model
+
+
+def input_parameter(chain: Chain, name: str) -> object:
+    """A copy of the first parameter that the input feeds; of a final model's, where it has one."""
+    find = QgsApplication.processingRegistry().algorithmById
+    steps = sorted(chain.steps, key=lambda step: not step.algorithm.startswith("run"))
+    parameter = next(
+        find(f"nichekit:{step.algorithm}").parameterDefinition(target)
+        for step in steps
+        for target, link in step.links.items()
+        if link == name
+    ).clone()
+    parameter.setName(name)
+    parameter.setDescription(chain.labels.get(name, parameter.description()))
+    if name == "FUTURE_LAYERS":
+        parameter.setFlags(parameter.flags() & ~Qgis.ProcessingParameterFlag.Optional)
+    return parameter
+
+
+def split(link: str) -> list[str]:
+    return link.split(".")
+
+
+def child(
+    chain: Chain, step: Step, ids: dict[str, str], y: int
+) -> QgsProcessingModelChildAlgorithm:
+    made = QgsProcessingModelChildAlgorithm(f"nichekit:{step.algorithm}")
+    made.setChildId(ids[step.name])
+    made.setDescription(step.title)
+    put(made, STEP_X, y)
+    for name, link in step.links.items():
+        earlier, dot, output = link.partition(".")
+        source = (
+            Source.fromChildOutput(ids[earlier], output) if dot else Source.fromModelParameter(link)
+        )
+        made.addParameterSources(name, [source])
+    outputs, links = {}, {link for each in chain.steps for link in each.links.values()}
+    for row, (name, label) in enumerate(step.outputs.items()):
+        outputs[label] = output = QgsProcessingModelOutput(label, label)
+        output.setChildId(ids[step.name])
+        output.setChildOutputName(name)
+        # Skipped, it would reach the next step as no value: MaxEnt would run without its mask.
+        output.setMandatory(f"{step.name}.{name}" in links)
+        put(output, OUTPUT_X, y + (row + 0.5) * OUTPUT_GAP)
+    made.setModelOutputs(outputs)
+    return made
+
+
+def put(component: object, x: float, y: float) -> None:
+    component.setPosition(QPointF(x, y))
+    component.setSize(BOX)
+
+
+def main() -> None:
+    for chain in CHAINS:
+        path = headless.ROOT / "models" / f"{chain.file}.model3"
+        if not build(chain).toFile(str(path)):
+            raise SystemExit(f"{path} cannot be written")
+
+
+if __name__ == "__main__":
+    running = headless.start_qgis()
+    main()
