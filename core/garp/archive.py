@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from .genome import Population, flat_positions
+from .genome import Population, flat_positions, pick
+from .scoring import score
 
 # One sortable int64 holds a rule's likeness, then its score (best first), then its position.
 _POSITION_BITS, _SCORE_BITS, _LAYER_BITS = 10, 23, 27
@@ -14,13 +15,17 @@ _WORST = 2**_SCORE_BITS - 1
 
 
 class Archive:
-    """`rules` are sorted by `scores` (run, rule). A score of zero marks an empty place."""
+    """`rules` are sorted by `scores` (run, rule). A score of zero marks an empty place.
+
+    `counts` (2, run, rule) are the rows that each fired on, and those of its class.
+    """
 
     def __init__(self, layer_count: int, run_count: int, size: int) -> None:
         shape = (run_count, size)
         genes = np.zeros((layer_count, *shape), np.int32)
         self.rules = Population(genes, np.zeros(shape, np.int32), np.zeros(shape, np.int32))
         self.scores = np.zeros(shape, np.int32)
+        self.counts = np.zeros((2, *shape), np.float32)
         self._likeness = np.full(shape, -1, np.int32)
         # Past 27 layers the set of layers is hashed; two sets in 134 million then seem alike.
         hashes = np.random.default_rng(0).integers(1, 2**_LAYER_BITS, layer_count)
@@ -28,10 +33,10 @@ class Archive:
         self._layer_codes = hashes.astype(np.int32)[:, None, None]
 
     def keep_runs(self, runs: np.ndarray) -> None:
-        self.rules = self.rules.of_runs(runs)
+        self.rules, self.counts = self.rules.of_runs(runs), self.counts[:, runs]
         self.scores, self._likeness = self.scores[runs], self._likeness[runs]
 
-    def offer(self, offspring: Population, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def offer(self, offspring: Population, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Keep the best of each type, conclusion and set of layers.
 
         Returns, for each run, how many offspring entered, and how many entered or met their like.
@@ -40,15 +45,19 @@ class Archive:
         layers = np.bitwise_xor.reduce((offspring.genes != 0) * self._layer_codes, axis=0)
         offered = layers << 3 | offspring.form
         likeness = np.concatenate([self._likeness, offered], axis=1)
-        points = np.concatenate(
-            [self.scores, (np.maximum(scores, 0) * _SCORE_UNIT).astype(np.int32)], axis=1
-        )
+        earned = (np.maximum(score(*counts), 0) * _SCORE_UNIT).astype(np.int32)
+        points = np.concatenate([self.scores, earned], axis=1)
         ranked, points = _rank_best_of_each(likeness, points)
         likeness = likeness.take(flat_positions(ranked, 2 * size))
         kept = _admit(points > 0, likeness & 1 == 1, size)
         front = flat_positions((~kept).argsort(axis=1, kind="stable")[:, :size], 2 * size)
         filled, positions = kept.take(front), ranked.take(front)
-        self.rules = self.rules.followed_by(offspring).pick(positions)
+        flat = flat_positions(positions, 2 * size)
+        *fields, self.counts = (
+            pick(np.concatenate(pair, axis=-1), flat)
+            for pair in zip((*self.rules, self.counts), (*offspring, counts), strict=True)
+        )
+        self.rules = Population(*fields)
         self.scores = points.take(front) * filled
         self._likeness = np.where(filled, likeness.take(front), -1)
         met = (self._likeness.T[..., None] == offered).any(axis=0)

@@ -13,11 +13,9 @@ LEAST_SIGNIFICANCE = 2.70
 _DIGITS = 5
 
 
-def decode(
-    population: Population, fired: np.ndarray, right: np.ndarray, tables: Tables, terms: LogitTerms
-) -> Rules:
+def decode(population: Population, counts: np.ndarray, tables: Tables, terms: LogitTerms) -> Rules:
     """The significant rules, one set for each run."""
-    coded = tables.coded
+    coded, (fired, right) = tables.coded, counts
     run, place = np.nonzero(significance(fired, right) >= LEAST_SIGNIFICANCE)
     genes, kind = population.genes[:, run, place].T, population.kind[run, place]
     is_logit = (kind == LOGIT)[:, None]

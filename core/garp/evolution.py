@@ -13,7 +13,7 @@ from .decoding import decode
 from .genome import Population
 from .logit import fit_logit_terms
 from .rules import Rules
-from .scoring import Scorer, score
+from .scoring import Scorer
 from .settings import Garp
 from .tables import Tables
 
@@ -29,19 +29,19 @@ class Evolved:
 def evolve(
     settings: Garp, tables: Tables, random: np.random.Generator, progress: Progress
 ) -> Evolved:
-    terms = fit_logit_terms(tables)
+    terms = fit_logit_terms(tables, random)
     breeder = Breeder(settings, tables, terms, random)
-    scorer = whole_scorer = Scorer(tables, terms, breeder.logit_count)
+    scorer = Scorer(tables, terms, breeder.logit_count)
     run_count, layer_count = len(tables.rows), len(tables.coded.codes)
     archive = Archive(layer_count, run_count, settings.rule_count)
-    final = Population(*map(np.copy, archive.rules))
+    final, final_counts = Population(*map(np.copy, archive.rules)), archive.counts.copy()
     history = np.full((settings.most_generations, run_count), np.nan, np.float32)
     running, convergence, entries = np.arange(run_count), np.ones(run_count), np.zeros(run_count)
     for generation in range(1, settings.most_generations + 1):
         progress.check()
         offspring = breeder.breed(archive.rules, archive.scores, generation)
         counts = scorer.count(offspring, breeder.boxes, breeder.logits)
-        entered, active = archive.offer(offspring, score(*counts))
+        entered, active = archive.offer(offspring, counts)
         entries += entered
         convergence = (convergence + active / np.maximum(entries, 1)) / 2
         history[generation - 1, running] = convergence
@@ -49,12 +49,23 @@ def evolve(
         if stops.any():
             for field, found in zip(final, archive.rules, strict=True):
                 field[..., running[stops], :] = found[..., stops, :]
-            final.genes[:, running[stops]] *= archive.scores[stops] > 0
-            go_on = np.flatnonzero(~stops)
+            final_counts[:, running[stops]] = (archive.counts * (archive.scores > 0))[:, stops]
+            go_on = _close_gaps(stops)
             running, convergence, entries = running[go_on], convergence[go_on], entries[go_on]
             if not len(running):
                 break
-            archive.keep_runs(go_on)
-            breeder.keep_runs(go_on)
-            scorer = scorer.of_runs(go_on)
-    return Evolved(decode(final, *whole_scorer.count(final), tables, terms), history[:generation])
+            for part in (archive, breeder, scorer):
+                part.keep_runs(go_on)
+    return Evolved(decode(final, final_counts, tables, terms), history[:generation])
+
+
+def _close_gaps(stops: np.ndarray) -> np.ndarray:
+    """The runs that go on, the last ones moving into the places of those that stop.
+
+    >>> _close_gaps(np.array([False, True, False, False]))
+    array([0, 3, 2])
+    """
+    count = np.count_nonzero(~stops)
+    order = np.arange(count)
+    order[stops[:count]] = count + np.flatnonzero(~stops[count:])
+    return order

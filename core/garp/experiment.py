@@ -17,10 +17,10 @@ from .predictor import Predictor
 from .rules import Rules
 from .settings import Garp
 from .subset import best_subset, low_omission_runs
+from .suitability import Suitability
 from .tables import draw_tables
 from .zones import Zones
 
-VOTING_RUNS = 40
 # Groups depend on the job alone, never on the threads, and each has its own random stream.
 _MOST_RUNS_PER_GROUP = 50
 _GENES_PER_GROUP = 30_000
@@ -100,7 +100,7 @@ def _choose(settings: Garp, groups: list[_Group], sample: Sample, progress: Prog
         )
     histories = [run[~np.isnan(run)] for group in groups for run in group.convergence.T]
     runs = Runs(np.array(list(map(len, histories))), omission, commission, candidates, selected)
-    voters = rules.of_sets(np.arange(min(VOTING_RUNS, settings.run_count)))
+    consensus = Suitability.of(rules, sample.presences)
     shares = Zones(best).measure(sample.background, sample.weights).areas / sample.weights.sum()
     convergence = [histories[run].astype(float).round(5) for run in selected]
-    return GarpModel(best, voters, runs, shares, convergence)
+    return GarpModel(best, consensus, runs, shares, convergence)

@@ -11,6 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+# The share of the layers that a new rule uses.
+LAYER_SHARE = 2 / 3
+LARGEST_COEFFICIENT = 1000
+
 
 def join(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Genes from their two numbers."""
@@ -50,15 +54,12 @@ class Population(NamedTuple):
     def of_runs(self, runs: np.ndarray) -> Population:
         return Population(*(field.take(runs, axis=-2) for field in self))
 
-    def pick(self, rules: np.ndarray) -> Population:
-        """For each run, its rules at the positions given as (run, position)."""
-        flat = flat_positions(rules, self.form.shape[1])
-        return Population(*(field.reshape(*field.shape[:-2], -1).take(flat, -1) for field in self))
-
-    def followed_by(self, other: Population) -> Population:
-        return Population(*(np.concatenate(pair, -1) for pair in zip(self, other, strict=True)))
-
 
 def flat_positions(positions: np.ndarray, row_length: int) -> np.ndarray:
     """Positions within each row of a 2-D array, as positions in the flattened array."""
     return positions + np.arange(0, len(positions) * row_length, row_length)[:, None]
+
+
+def pick(field: np.ndarray, flat: np.ndarray) -> np.ndarray:
+    """From an array that ends in (run, rule), the rules at the given flat positions."""
+    return field.reshape(*field.shape[:-2], -1).take(flat, axis=-1)

@@ -6,20 +6,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .tables import Tables
+from .genome import LARGEST_COEFFICIENT, LAYER_SHARE
+from .products import product
+from .tables import ROWS_PER_CLASS, Tables
 
-# A run's largest starting coefficient is this many steps, so that mutation moves it as it does a
-# bound.
-_LARGEST_START = 127
-_RIDGE = 0.01
+START_COUNT = 256
+# The largest coefficient of a run's full regression is this many steps, so that mutation moves it
+# as it does a bound.
+_STEPS_TO_LARGEST = 127
+# Keeps coefficients finite where presences and background can be told apart perfectly.
+_RIDGE = 0.03
+_NEWTON_STEPS = 4
+_GRADIENT_STEPS = 5
+_RUNS_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
 class LogitTerms:
-    """Terms are x for each layer, then x² for each, standardised over a run's table.
+    """Terms are x for each layer, then x² for each, standardised over a run's table, and then 1.
 
-    `means` and `scales` are (run, term). `starts` (run, term) are whole steps of `steps` (run)
-    log odds of presence.
+    `means` and `scales` are (run, term), without the last. `starts` (run, term, start) are
+    regressions on random subsets of the layers, in whole `steps` (run) of the log odds of presence.
     """
 
     means: np.ndarray
@@ -28,29 +35,90 @@ class LogitTerms:
     steps: np.ndarray
 
     def design(self, scaled: np.ndarray) -> np.ndarray:
-        """The terms and then a row of ones (run, term, row), from (layer, run, row) values."""
-        terms = (_powers(scaled) - self.means[..., None]) * self.scales[..., None]
-        return np.concatenate([terms, np.ones_like(terms[:, :1])], axis=1)
+        """The terms (run, term, row), from (layer, run, row) values."""
+        return _standardised(_powers(scaled), self.means, self.scales)
+
+
+def fit_logit_terms(tables: Tables, random: np.random.Generator) -> LogitTerms:
+    rows = tables.rows.reshape(len(tables.rows), -1)
+    parts = [
+        _fit(tables.coded.scaled.take(rows[first : first + _RUNS_AT_ONCE], axis=1), random)
+        for first in range(0, len(rows), _RUNS_AT_ONCE)
+    ]
+    return LogitTerms(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _fit(scaled: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, ...]:
+    powers = _powers(scaled)
+    means, deviations = powers[:, :-1].mean(axis=2), powers[:, :-1].std(axis=2)
+    scales = np.divide(1, deviations, out=np.zeros_like(means), where=deviations > 1e-4)
+    full, curvature = regress(_standardised(powers, means, scales))
+    layer_count, run_count, _ = scaled.shape
+    used = random.random((run_count, layer_count, START_COUNT), np.float32) < LAYER_SHARE
+    starts = refit_subsets(full, curvature, np.tile(used, (1, 2, 1)))
+    steps = np.maximum(np.abs(full).max(axis=(1, 2)), 1e-9) / _STEPS_TO_LARGEST
+    starts = np.rint(starts / steps[:, None, None]).clip(-LARGEST_COEFFICIENT, LARGEST_COEFFICIENT)
+    return means, scales, starts.astype(np.int16), steps
 
 
 def _powers(scaled: np.ndarray) -> np.ndarray:
-    return np.concatenate([scaled, scaled * scaled]).transpose(1, 0, 2)
+    layer_count, run_count, row_count = scaled.shape
+    powers = np.ones((run_count, 2 * layer_count + 1, row_count), np.float32)
+    powers[:, :layer_count] = scaled.transpose(1, 0, 2)
+    np.square(powers[:, :layer_count], out=powers[:, layer_count:-1])
+    return powers
 
 
-def fit_logit_terms(tables: Tables) -> LogitTerms:
-    """Regress presence on each layer's x and x², by least squares, one layer at a time."""
-    run_count, _, half = tables.rows.shape
-    terms = _powers(tables.coded.scaled.take(tables.rows.reshape(run_count, -1), axis=1))
-    means = terms.mean(axis=2)
-    terms -= means[..., None]
-    deviations = np.sqrt(np.einsum("rtn,rtn->rt", terms, terms) / (2 * half))
-    scales = np.divide(1, deviations, out=np.zeros_like(means), where=deviations > 1e-4)
-    terms *= scales[..., None]
-    with_linear, with_square = np.split(terms[..., half:].mean(axis=2), 2, axis=1)
-    between = np.einsum("rln,rln->rl", *np.split(terms, 2, axis=1)) / (2 * half)
-    own = 1 + _RIDGE
-    solved = [own * with_linear - between * with_square, own * with_square - between * with_linear]
-    # Near even odds, log odds are twice the response coded as -1 and 1.
-    coefficients = 2 * np.concatenate(solved / (own**2 - between**2), axis=1)
-    steps = np.maximum(np.abs(coefficients).max(axis=1), 1e-9) / _LARGEST_START
-    return LogitTerms(means, scales, np.rint(coefficients / steps[:, None]), steps)
+def _standardised(powers: np.ndarray, means: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    powers[:, :-1] -= means[..., None]
+    powers[:, :-1] *= scales[..., None]
+    return powers
+
+
+def regress(design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Ridge logistic regression by Newton's method, on rows of background and then presences.
+
+    Returns the coefficients (run, term, 1) and the loss's curvature (run, term, term).
+    """
+    run_count, term_count, row_count = design.shape
+    by_row = np.ascontiguousarray(design.transpose(0, 2, 1))
+    signs = np.repeat(np.float32([-1, 1]), ROWS_PER_CLASS)
+    ridge = np.diag(np.float32([*[_RIDGE] * (term_count - 1), 1e-6]))
+    coefficients = np.zeros((run_count, term_count, 1), np.float32)
+    for _ in range(_NEWTON_STEPS):
+        # 2p - 1, which cannot overflow as p's exponential can.
+        fitted = np.tanh(coefficients.transpose(0, 2, 1) @ design / 2)
+        weights = (1 - fitted * fitted) / (4 * row_count)
+        curvature = product(design * weights, by_row) + ridge
+        slope = design @ (signs - fitted).transpose(0, 2, 1) / (2 * row_count)
+        coefficients += np.linalg.solve(curvature, slope - ridge @ coefficients)
+    return coefficients, curvature
+
+
+def refit_subsets(full: np.ndarray, curvature: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """Coefficients (run, term, subset) when only the terms `used`, and the intercept, remain.
+
+    A few conjugate-gradient steps minimise the loss's quadratic approximation about the full fit,
+    at a hundredth of the cost of a regression for each subset.
+    """
+    # How the best intercept answers a change in each other coefficient.
+    coupling = curvature[:, -1:, :-1] / curvature[:, -1:, -1:]
+    reduced = curvature[:, :-1, :-1] - curvature[:, :-1, -1:] * coupling
+    gains = used / reduced.diagonal(axis1=1, axis2=2)[..., None]
+    residual = np.repeat(reduced @ full[:, :-1], used.shape[2], axis=2)
+    solution, direction, before = np.zeros_like(residual), np.zeros_like(residual), np.float32(1)
+    for _ in range(_GRADIENT_STEPS):
+        descent = residual * gains
+        size = _dot(residual, descent)
+        direction = descent + size / before * direction
+        response = product(reduced, direction)
+        step = size / _dot(direction, response) * (size > 1e-10)
+        solution += step * direction
+        residual -= step * response
+        before = size
+    return np.concatenate([solution, full[:, -1:] + coupling @ (full[:, :-1] - solution)], axis=1)
+
+
+def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Over the terms, kept just above zero so that it can divide."""
+    return np.einsum("rts,rts->rs", first, second)[:, None] + np.float32(1e-12)

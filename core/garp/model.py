@@ -14,6 +14,7 @@ from .predictor import Predictor
 from .rule_json import rules_from_dict, rules_to_dict
 from .rule_text import rule_table
 from .rules import Rules
+from .suitability import Suitability
 
 
 @dataclass(frozen=True)
@@ -40,14 +41,14 @@ class Runs:
 
 @dataclass(frozen=True)
 class GarpModel:
-    """`best` has a rule set for each selected run; `voters` has the rules behind suitability.
+    """`best` has a rule set for each selected run; `consensus` sums up the rules of all runs.
 
     `shares` is the part of the calibration area that each rule of `best` decides, and
     `convergence` each selected run's convergence by generation.
     """
 
     best: Rules
-    voters: Rules
+    consensus: Suitability
     runs: Runs
     shares: np.ndarray
     convergence: list[np.ndarray]
@@ -65,10 +66,8 @@ class GarpModel:
         return self._best.presence(as_values(values, self.variables)).sum(axis=0, dtype=np.uint8)
 
     def suitability(self, values: np.ndarray) -> np.ndarray:
-        """The rules' net vote: 1 where every presence rule fires and no absence rule, 0 where
-        it is the other way round."""
-        votes = self._voters.net_vote(as_values(values, self.variables))
-        return (votes + np.count_nonzero(~self.voters.presence)) / len(self.voters)
+        """From 0 to 1, with the median presence at 0.5. It ranks cells; it is no probability."""
+        return self.consensus.at(as_values(values, self.variables))
 
     def deciding_rules(self, values: np.ndarray) -> np.ndarray:
         """The number, from 1, of the rule that decides each (cell, model); 0 where none fires."""
@@ -82,7 +81,7 @@ class GarpModel:
         return {
             "variables": list(map(asdict, self.variables)),
             "best": rules_to_dict(self.best),
-            "voters": rules_to_dict(self.voters),
+            "consensus": self.consensus.to_dict(),
             "runs": {name: column.tolist() for name, column in asdict(self.runs).items()},
             "shares": self.shares.tolist(),
             "convergence": [history.tolist() for history in self.convergence],
@@ -92,7 +91,8 @@ class GarpModel:
     def from_dict(cls, plain: dict[str, Any]) -> GarpModel:
         """Restore a model. Damaged values raise KeyError, TypeError or ValueError."""
         variables = tuple(Variable(**variable) for variable in plain["variables"])
-        best, voters = (rules_from_dict(plain[name], variables) for name in ("best", "voters"))
+        best = rules_from_dict(plain["best"], variables)
+        consensus = Suitability.from_dict(plain["consensus"])
         types = {"generations": int, "low_omission": int, "selected": int}
         runs = Runs(
             **{name: np.array(c, types.get(name, float)) for name, c in plain["runs"].items()}
@@ -102,17 +102,14 @@ class GarpModel:
             runs.generations.shape == runs.omission.shape == runs.commission.shape
             and runs.selected.shape == (best.set_count,)
             and np.isin([*runs.selected, *runs.low_omission], range(len(runs.omission))).all()
+            and len(consensus.responses) == len(variables)
             and shares.shape == (len(best),)
         ):
             raise ValueError("its rule sets and its runs do not agree")
         return cls(
-            best, voters, runs, shares, [np.array(each, float) for each in plain["convergence"]]
+            best, consensus, runs, shares, [np.array(each, float) for each in plain["convergence"]]
         )
 
     @cached_property
     def _best(self) -> Predictor:
         return Predictor(self.best)
-
-    @cached_property
-    def _voters(self) -> Predictor:
-        return Predictor(self.voters.pooled())

@@ -81,10 +81,22 @@ class Rules:
         part = self.subset(np.isin(self.owner, sets))
         return replace(part, owner=np.searchsorted(sets, part.owner), set_count=len(sets))
 
-    def pooled(self) -> Rules:
-        """All the rules as one set, logit rules last, for uses in which order does not matter."""
-        ordered = self.subset(self.kind.argsort(kind="stable"))
-        return replace(ordered, owner=np.zeros_like(self.owner), set_count=1)
+    def switch_points(self, variable: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Where the conditions on a variable start and stop holding, as its value rises.
+
+        Returns the rule of each range or class; the ascending edges; and (2, range or class) the
+        first interval inside and the first beyond it, as `edges.searchsorted(value, "right")`
+        numbers them.
+        """
+        if variable in self.classes:
+            rule, category = np.nonzero(self.classes[variable])
+            lower = upper = self.categories[variable][category]
+        else:
+            rule = np.flatnonzero(np.isfinite(self.lower[:, variable]))
+            lower, upper = self.lower[rule, variable], self.upper[rule, variable]
+        ends = np.concatenate([lower, np.nextafter(upper, np.inf)])
+        edges, places = np.unique(ends, return_inverse=True)
+        return rule, edges, places.reshape(2, -1) + 1
 
     @staticmethod
     def joined(parts: Sequence[Rules]) -> Rules:

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import copy
-
 import numpy as np
 
 from . import bits
 from .genome import Population, split
 from .logit import LogitTerms
+from .products import MOST_MULTIPLICATIONS
 from .settings import LOGIT, NEGATED
 from .tables import ROWS_PER_CLASS, Tables
 
 FEWEST_FIRINGS = 10
-# OpenBLAS gives a larger product to threads of its own, which then fight ours.
-_MOST_PRODUCTS = 262_144
+_WHOLE_TABLE = np.array([2 * ROWS_PER_CLASS, ROWS_PER_CLASS], np.float32)[:, None, None]
 _CACHE_BYTES = 400_000
 
 
@@ -48,16 +46,17 @@ class Scorer:
         by_slab = design.reshape(*design.shape[:2], self._slabs, -1).transpose(0, 2, 1, 3)
         self._design = np.ascontiguousarray(by_slab)
 
-    def of_runs(self, runs: np.ndarray) -> Scorer:
-        part = copy.copy(self)
-        part._weights, part._design = self._weights[runs], self._design[runs]
-        part._first_set = self._first_set[:, runs]
-        return part
+    def keep_runs(self, runs: np.ndarray) -> None:
+        """Quickest if most runs stay where they are."""
+        self._weights, self._first_set = self._weights[runs], self._first_set[:, runs]
+        moved = np.flatnonzero(runs != np.arange(len(runs)))
+        self._design[moved] = self._design[runs[moved]]
+        self._design = self._design[: len(runs)]
 
     def count(
         self, rules: Population, boxes: slice = slice(None), logits: slice = slice(None)
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The rows fired on, and those of the rule's class, each (run, rule).
+    ) -> np.ndarray:
+        """The rows fired on, and those of the rule's class, as (2, run, rule).
 
         Logit rules are looked for only at the positions `logits`, and others only at `boxes`.
         """
@@ -72,12 +71,8 @@ class Scorer:
         background, presences = (bits.count(words).astype(np.float32) @ self._weights).transpose(
             2, 0, 1
         )
-        fired, right = background + presences, np.where(rules.presence, presences, background)
-        negated = kind == NEGATED
-        return (
-            np.where(negated, 2 * ROWS_PER_CLASS - fired, fired),
-            np.where(negated, ROWS_PER_CLASS - right, right),
-        )
+        counts = np.array([background + presences, np.where(rules.presence, presences, background)])
+        return np.where(kind == NEGATED, _WHOLE_TABLE - counts, counts)
 
     def _inside(self, genes: np.ndarray) -> np.ndarray:
         """The rows (run, rule, word) within every layer's range."""
@@ -112,7 +107,7 @@ def _lay_out(table_rows: np.ndarray, products_per_word: int) -> tuple[np.ndarray
     number of equal slabs into which the words divide for multiplying."""
     groups = [_groups_of_equal_weight(*rows) for rows in table_rows]
     words = max(sum(-(-len(rows) // bits.WORD) for rows, _ in run) for run in groups)
-    slabs = -(-words // max(1, _MOST_PRODUCTS // max(1, products_per_word)))
+    slabs = -(-words // max(1, MOST_MULTIPLICATIONS // max(1, products_per_word)))
     words += -words % slabs
     laid_out = np.full((len(groups), words * bits.WORD), -1)
     weights = np.zeros((len(groups), words, 2), np.float32)
