@@ -98,12 +98,12 @@ class MinBarBufferSearch(Algorithm):
         centre = define.tr("Centre (if empty, the mean of the records)")
         return [
             define.points(),
-            define.species_field(),
-            define.text(SPECIES, "Species to search (if empty, each in turn; * pools them)"),
             define.layers(),
             define.categorical_layers(),
             *settings[:2],
             define.choice(LEARNER, "Learner", LEARNERS),
+            define.text(SPECIES, "Species to search (if empty, each in turn; * pools them)"),
+            define.species_field(),
             *settings[2:6],
             QgsProcessingParameterPoint(CENTRE, centre, optional=True),
             define.seed(),

@@ -24,7 +24,8 @@ from .plumbing.garp import RULE_MAP, SUITABILITY, garp_maps
 from .plumbing.job import Job
 from .plumbing.maxent import maxent_map
 from .plumbing.parameters import CATEGORICAL_LAYERS, LAYERS, MODEL, OUTPUT
-from .plumbing.rasters import read_layers, read_mask
+from .plumbing.masks import read_mask
+from .plumbing.rasters import read_layers
 
 PAIRING = "PAIRING"
 CONFIRM_UNITS = "CONFIRM_UNITS"
@@ -66,14 +67,12 @@ class ProjectModel(Algorithm):
             headers=[define.tr("Model's variable"), define.tr("Layer, or layer@band")],
             optional=True,
         )
-        area = define.mask()
-        area.setDescription(define.tr("Area to map (mask)"))
         return [
             define.model_input(),
             define.layers(label="Layers of the other time or place", optional=True),
             pairing,
             define.flag(CONFIRM_UNITS, "The units are right, even if the ranges differ", False),
-            *define.advanced(define.categorical_layers(), area),
+            *define.advanced(define.categorical_layers(), define.mask("Area to map (mask)")),
             define.threads(),
             define.raster_output(OUTPUT, "Projected map"),
             define.raster_output(SUITABILITY, "Suitability map"),
@@ -97,7 +96,7 @@ class ProjectModel(Algorithm):
         variables, pairing = saved.model.variables, _read_pairing(job)
         landscape = paired_landscape(variables, list(layers.values()), pairing, progress)
         job.facts["Grid"] = landscape.grid.describe()
-        mask = read_mask(job, landscape)
+        mask = read_mask(job, landscape, saved.species, "Area mapped")
         comparison = compare_with_calibration(
             saved.calibration, landscape, mask, progress.part(0, 0.25)
         )
@@ -132,10 +131,10 @@ def _judge(job: Job, comparison: Comparison) -> None:
 def _model_maps(job: Job, saved: SavedModel) -> list[Map]:
     model = saved.model
     if isinstance(model, GarpModel):
-        return garp_maps(job, model)
-    maps = [maxent_map(job, model)]
+        return garp_maps(job, model, "Projected GARP")
+    maps = [maxent_map(job, model, "Projected MaxEnt")]
     if job.outputs.wants(SUITABILITY):
-        path = job.outputs.raster(SUITABILITY, "MaxEnt suitability", styles.continuous())
+        path = job.outputs.raster(SUITABILITY, "Projected suitability", styles.continuous())
         maps.append(Map(path, model.suitability, np.float32, ["suitability"]))
     if job.outputs.wants(RULE_MAP):
         job.progress.warn("A MaxEnt model has no rules, so there is no rule map.")

@@ -20,7 +20,8 @@ from .plumbing.job import Job
 from .plumbing.modelling import BIAS
 from .plumbing.parameters import OUTPUT, SELECTED_LAYERS
 from .plumbing.points import read_one_species
-from .plumbing.rasters import layers_of, read_landscape, read_mask, read_raster
+from .plumbing.masks import read_mask
+from .plumbing.rasters import layers_of, read_landscape, read_raster
 
 CUTOFF = "CUTOFF"
 COLLINEARITY = "COLLINEARITY"
@@ -54,8 +55,6 @@ class RankByEvidence(Algorithm):
     def declare(self) -> list:
         return [
             define.points(),
-            define.species_field(),
-            define.species(),
             define.layers(),
             define.categorical_layers(),
             define.mask(),
@@ -64,7 +63,9 @@ class RankByEvidence(Algorithm):
             define.number(
                 COLLINEARITY, "Collinearity (rank correlation)", DEFAULT_COLLINEARITY, 0, 1, 2
             ),
+            define.species(),
             define.seed(),
+            *define.advanced(define.species_field()),
             define.vector_output(OUTPUT, "Ranking"),
             define.report_output(),
             QgsProcessingOutputMultipleLayers(SELECTED_LAYERS, define.tr("Selected layers")),
@@ -73,7 +74,7 @@ class RankByEvidence(Algorithm):
     def execute(self, job: Job) -> Findings:
         species, points = read_one_species(job)
         landscape = read_landscape(job, points.crs)
-        mask, bias = read_mask(job, landscape), read_raster(job, BIAS)
+        mask, bias = read_mask(job, landscape, species), read_raster(job, BIAS)
         if bias:
             job.note("Sampling bias", bias.name)
         reading = job.progress.part(0, 0.5)

@@ -84,8 +84,8 @@ class SplitOccurrences(Algorithm):
         records = Division(layer.lon, layer.lat, layer.species, layer.species_names, ~testing)
         _note(job, records, layer.unplaced)
         blue, orange = styles.single(KEPT_COLOUR, 2), styles.single(REMOVED_COLOUR, 2)
-        layer.write(TESTING, testing, f"{layer.name} (testing)", orange, part(0.4, 0.6))
-        layer.write(TRAINING, ~testing, f"{layer.name} (training)", blue, part(0.6, 1))
+        layer.write(TESTING, testing, f"Testing: {layer.name}", orange, part(0.4, 0.6))
+        layer.write(TRAINING, ~testing, f"Training: {layer.name}", blue, part(0.6, 1))
         return Findings(
             charts=[split_chart(records)],
             tables={"Records by species": records.table("training", "testing")},

@@ -3,11 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from qgis.core import Qgis, QgsColorRampShader, QgsMapLayer
 from qgis.PyQt.QtGui import QColor
 
 from .charts.theme import SERIES
-from .styles import BLUES, DIVERGING, Style, classes, continuous
+from .styles import BLUES, DIVERGING, Style, classes, steps
 
 # Steps, since a smooth ramp would hide what matters most: whether a cell is below zero at all.
 _STEPS = (
@@ -18,17 +17,7 @@ _STEPS = (
 )
 _LIGHTNESS_PERCENT = (100, 55, 165, 30)
 
-
-def style_novelty(layer: QgsMapLayer) -> None:
-    continuous(-100, 100)(layer)
-    shader = layer.renderer().shader().rasterShaderFunction()
-    shader.setColorRampType(Qgis.ShaderInterpolationMethod.Discrete)
-    shader.setColorRampItemList(
-        [
-            QgsColorRampShader.ColorRampItem(top, QColor(colour), text)
-            for top, colour, text in _STEPS
-        ]
-    )
+style_novelty = steps(_STEPS, -100, 100)
 
 
 def novel_variable_style(names: Sequence[str]) -> Style:

@@ -52,14 +52,32 @@ def continuous(lowest: float = 0, highest: float = 1, colours: Sequence[str] = V
     def apply(layer: QgsMapLayer) -> None:
         function = QgsColorRampShader(lowest, highest, _ramp(colours))
         function.classifyColorRamp(len(colours))
-        shader = QgsRasterShader(lowest, highest)
-        shader.setRasterShaderFunction(function)
-        renderer = QgsSingleBandPseudoColorRenderer(layer.dataProvider(), 1, shader)
-        renderer.setClassificationMin(lowest)
-        renderer.setClassificationMax(highest)
-        layer.setRenderer(renderer)
+        _shade(layer, function)
 
     return apply
+
+
+def steps(legend: Sequence[tuple[float, str, str]], lowest: float, highest: float) -> Style:
+    """A raster's first band by (upper limit, colour, label)."""
+
+    def apply(layer: QgsMapLayer) -> None:
+        function = QgsColorRampShader(lowest, highest)
+        function.setColorRampType(Qgis.ShaderInterpolationMethod.Discrete)
+        item = QgsColorRampShader.ColorRampItem
+        function.setColorRampItemList([item(top, QColor(hue), text) for top, hue, text in legend])
+        _shade(layer, function)
+
+    return apply
+
+
+def _shade(layer: QgsMapLayer, function: QgsColorRampShader) -> None:
+    lowest, highest = function.minimumValue(), function.maximumValue()
+    shader = QgsRasterShader(lowest, highest)
+    shader.setRasterShaderFunction(function)
+    renderer = QgsSingleBandPseudoColorRenderer(layer.dataProvider(), 1, shader)
+    renderer.setClassificationMin(lowest)
+    renderer.setClassificationMax(highest)
+    layer.setRenderer(renderer)
 
 
 def classes(legend: Sequence[tuple[int, str, str]], band: int = 1) -> Style:

@@ -64,13 +64,13 @@ def garp_values(settings: Garp) -> dict:
     return {**values, _RULE_TYPES: [RULE_TYPES.index(name) for name in settings.rule_types]}
 
 
-def garp_maps(job: Job, model: GarpModel) -> list[Map]:
+def garp_maps(job: Job, model: GarpModel, title: str = "GARP") -> list[Map]:
     """OUTPUT, and SUITABILITY and RULE_MAP if they are wanted."""
     outputs, count = job.outputs, model.model_count
-    path = outputs.raster(OUTPUT, "GARP agreement", styles.counts(count, "models"))
+    path = outputs.raster(OUTPUT, f"{title} agreement", styles.counts(count, "models"))
     maps = [Map(path, model.predict, np.uint8, [agreement_label(count)])]
     if outputs.wants(SUITABILITY):
-        path = outputs.raster(SUITABILITY, "GARP suitability", styles.continuous())
+        path = outputs.raster(SUITABILITY, f"{title} suitability", styles.continuous())
         maps.append(Map(path, model.suitability, np.float32, ["suitability"]))
     if outputs.wants(RULE_MAP):
         first = model.best.presence[model.best.owner == 0]

@@ -19,6 +19,10 @@ class Run:
     inputs: Values = field(default_factory=dict)
     results: Values = field(default_factory=dict)
 
+    def given(self, *names: str) -> Values:
+        """Those of the named inputs that had a value."""
+        return {name: self.inputs[name] for name in names if self.inputs.get(name)}
+
 
 _runs: deque[Run] = deque(maxlen=_MOST_RUNS)
 
@@ -28,7 +32,7 @@ def remember(run: Run) -> None:
 
 
 def remember_copy(model_path: str, copy_path: str) -> None:
-    run = fitting_of(model_path)
+    run = origin_of(model_path)
     remember(replace(run, results={**run.results, MODEL: copy_path}))
 
 
@@ -36,10 +40,10 @@ def newest_first() -> Iterator[Run]:
     return iter(_runs)
 
 
-def fitting_of(model_path: str) -> Run:
-    """The run that wrote a model file, or an empty one."""
-    fittings = (run for run in _runs if run.algorithm and run.results.get(MODEL) == model_path)
-    return next(fittings, Run())
+def origin_of(model_path: str) -> Run:
+    """The run that wrote a model file, else the opening of that file, else an empty one."""
+    runs = [run for run in _runs if run.results.get(MODEL) == model_path]
+    return max(runs, key=lambda run: bool(run.algorithm), default=Run())
 
 
 def forget() -> None:

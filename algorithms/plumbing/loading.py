@@ -37,9 +37,12 @@ class _Styler(QgsProcessingLayerPostProcessorInterface):
     ) -> None:
         if self._style:
             self._style(layer)
-        if self._is_result:
-            mark_as_result(layer)
         if (project := layer.project()) is not None:
+            if self._is_result:
+                mark_as_result(layer)
+                # Processing's lists show nothing but names.
+                others = {each.name() for each in project.mapLayers().values() if each is not layer}
+                layer.setName(_unused(layer.name(), others))
             _name_group(project.layerTreeRoot(), layer)
         layer.triggerRepaint()
         _waiting.discard(self)
@@ -52,9 +55,13 @@ _waiting: set[_Styler] = set()
 def _name_group(root: QgsLayerTreeGroup, layer: QgsMapLayer) -> None:
     node = root.findLayer(layer)
     if node is not None and (group := node.parent()).name().endswith(NEW_GROUP):
-        name = group.name().removesuffix(NEW_GROUP)
-        names = chain([name], (f"{name} ({number})" for number in count(2)))
-        group.setName(next(each for each in names if root.findGroup(each) is None))
+        others = {each.name() for each in root.findGroups(True)}
+        group.setName(_unused(group.name().removesuffix(NEW_GROUP), others))
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    names = chain([name], (f"{name} ({number})" for number in count(2)))
+    return next(each for each in names if each not in taken)
 
 
 def load_on_completion(

@@ -43,8 +43,8 @@ def read_maxent(job: Job) -> MaxEnt:
     return MaxEnt(classes, job.number(REGULARISATION), job.flag(CLAMP))
 
 
-def maxent_map(job: Job, model: MaxEntModel) -> Map:
+def maxent_map(job: Job, model: MaxEntModel, title: str = "MaxEnt") -> Map:
     """OUTPUT, on the model's own scale."""
     top = _TOP_OF_RAW_RAMP * float(np.exp(-model.entropy)) if model.output == "raw" else 1
-    path = job.outputs.raster(OUTPUT, f"MaxEnt {model.output}", styles.continuous(0, top))
+    path = job.outputs.raster(OUTPUT, f"{title} {model.output}", styles.continuous(0, top))
     return Map(path, model.predict, np.float32, [model.output])

@@ -10,7 +10,7 @@ from ...ui.charts.minbar import BufferChoices
 from ...ui.findings import Findings
 from ...ui.subjects import ModelSubject, RankingSubject
 from .garp import garp_values
-from .history import Run, Values, fitting_of
+from .history import Run, Values, origin_of
 from .modelling import BIAS, TEST_OCCURRENCES
 from .parameters import (
     CATEGORICAL_LAYERS,
@@ -23,6 +23,7 @@ from .parameters import (
     SPECIES,
     SPECIES_FIELD,
 )
+from .suggestions import maps_to_compare
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,9 @@ class Step:
 
 
 def next_steps(run: Run, findings: Findings) -> list[Step]:
-    subject, results, same = findings.subject, run.results, _given(run, SPECIES_FIELD, SPECIES)
+    subject, results, same = findings.subject, run.results, run.given(SPECIES_FIELD, SPECIES)
     if isinstance(subject, ModelSubject):
-        return _after_fitting(run, subject) if results.get(MODEL) else []
+        return _after_fitting(results[MODEL], subject) if results.get(MODEL) else []
     match run.algorithm:
         case "importoccurrences":
             return [Step("Thin…", "thinoccurrences", {OCCURRENCES: results[OUTPUT]})]
@@ -50,14 +51,12 @@ def next_steps(run: Run, findings: Findings) -> list[Step]:
             # The learner's settings carry over too, since the parameters have the same names.
             return _fit({**run.inputs, MASK: results["BEST_AREA"]})
         case "rankbyevidence" if results[SELECTED_LAYERS]:
-            same |= _given(run, OCCURRENCES, MASK, BIAS)
+            same |= run.given(OCCURRENCES, MASK, BIAS)
             return _fit({**same, LAYERS: results[SELECTED_LAYERS]})
         case "simulatespecies":
             return _fit({OCCURRENCES: results[OUTPUT], LAYERS: results["LANDSCAPE"]})
-        case "projectmodel":
-            before = fitting_of(run.inputs[MODEL]).results.get(OUTPUT)
-            maps = {"BEFORE": before, "AFTER": results[OUTPUT]} if before else {}
-            return [Step("Map range change…", "rangechange", maps)] * bool(maps)
+        case "projectmodel" if maps := maps_to_compare(run):
+            return [Step("Map range change…", "rangechange", maps)]
     return []
 
 
@@ -66,24 +65,17 @@ def garp_again(findings: Findings, names: list[str]) -> Values:
     subject = cast(RankingSubject, findings.subject)
     return {
         **garp_values(cast(Garp, subject.saved.learner)),
-        **fitting_of(subject.model_path).inputs,
+        **origin_of(subject.model_path).inputs,
         LAYERS: [subject.layers[name] for name in names],
         CATEGORICAL_LAYERS: [],
     }
 
 
-def _after_fitting(run: Run, subject: ModelSubject) -> list[Step]:
-    model = {MODEL: run.results[MODEL]}
-    project = Step("Project…", "projectmodel", model | _given(run, CATEGORICAL_LAYERS))
-    if not isinstance(subject.saved.model, GarpModel):
-        return [project]
-    same = _given(run, LAYERS, CATEGORICAL_LAYERS, MASK)
-    return [Step("Rank variables…", "rankvariables", model | same), project]
+def _after_fitting(path: str, subject: ModelSubject) -> list[Step]:
+    rank = Step("Rank variables…", "rankvariables", {MODEL: path})
+    project = Step("Project…", "projectmodel", {MODEL: path})
+    return [rank, project] if isinstance(subject.saved.model, GarpModel) else [project]
 
 
 def _fit(values: Values) -> list[Step]:
     return [Step("Run GARP…", "rungarp", values), Step("Run MaxEnt…", "runmaxent", values)]
-
-
-def _given(run: Run, *names: str) -> Values:
-    return {name: run.inputs[name] for name in names if run.inputs.get(name)}

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from qgis import utils
@@ -18,43 +21,57 @@ from qgis.core import (
 
 from ...ui.styles import is_result
 from . import history
-from .parameters import CATEGORICAL_LAYERS, LAYERS, MODEL, OCCURRENCES
+from .history import Run, Values
+from .modelling import TEST_OCCURRENCES
+from .parameters import CATEGORICAL_LAYERS, LAYERS, MASK, MODEL, OCCURRENCES, OUTPUT
 
-# These are given other layers than a model's own.
-_OTHER_LAYERS = {"projectmodel", "simulatespecies", "testrecovery"}
-
-
-def suggest_inputs(algorithm: Any) -> history.Values:
-    values = _last_layers() if algorithm.name() not in _OTHER_LAYERS else {}
-    if len(selected := _selected_rasters()) > 1:
-        values = {LAYERS: [layer.id() for layer in selected]}
-    if records := _records():
-        values[OCCURRENCES] = records
-    models = (run.results[MODEL] for run in history.newest_first() if run.results.get(MODEL))
-    if model := next(models, None):
-        values[MODEL] = model
-    find = algorithm.parameterDefinition
-    return {name: values[name] for name in values if find(name) and not find(name).isDestination()}
+_FUTURE_LAYERS = "FUTURE_LAYERS"
+# Their occurrences or layers are not those on which a model is fitted.
+_NOT_FITTING = {"projectmodel", "evaluateprediction", "simulatespecies", "testrecovery"}
 
 
-def _selected_rasters() -> list[QgsMapLayer]:
-    """A selected group stands for its layers. NicheKit's own maps are not variables."""
-    view, layers = utils.iface.layerTreeView(), {}
-    for node in view.selectedNodes() if view else ():
-        for each in node.findLayers() if isinstance(node, QgsLayerTreeGroup) else [node]:
-            layers[each.layerId()] = each.layer()
-    rasters = [layer for layer in layers.values() if isinstance(layer, QgsRasterLayer)]
-    return [layer for layer in rasters if layer.providerType() == "gdal" and not is_result(layer)]
+def suggest_inputs(algorithm: Any, given: Values) -> Values:
+    """Values for the inputs that are not `given`."""
+    name, find = algorithm.name(), algorithm.parameterDefinition
+    model = given.get(MODEL) or _last(lambda run: run.results.get(MODEL)).results.get(MODEL, "")
+    match name:
+        case "rankvariables":
+            same = history.origin_of(model).given(LAYERS, CATEGORICAL_LAYERS, MASK)
+            values = {MODEL: model, **(same or _variables())}
+        case "projectmodel":
+            values = {MODEL: model, **_other_time(history.origin_of(model))}
+        case "evaluateprediction":
+            values = _test_of(history.origin_of(model))
+        case "rangechange":
+            values = maps_to_compare(_last(lambda run: run.algorithm == "projectmodel"))
+        case _ if name in _NOT_FITTING:
+            values = {}
+        case _:
+            values = {OCCURRENCES: _records(), **({} if LAYERS in given else _variables())}
+            values[_FUTURE_LAYERS] = _counterparts(values.get(LAYERS, []))
+    return {key: each for key, each in values.items() if each and find(key) and key not in given}
 
 
-def _last_layers() -> history.Values:
-    """Those of the last run on layers that are all in this project."""
-    for run in history.newest_first():
-        layers = {name: run.inputs.get(name) or [] for name in (LAYERS, CATEGORICAL_LAYERS)}
-        wanted = run.algorithm not in _OTHER_LAYERS and layers[LAYERS]
-        if wanted and all(map(_in_project, layers[LAYERS] + layers[CATEGORICAL_LAYERS])):
-            return layers
-    return {}
+def maps_to_compare(projection: Run) -> Values:
+    before = history.origin_of(projection.inputs.get(MODEL, "")).results.get(OUTPUT)
+    after = projection.results.get(OUTPUT)
+    return {"BEFORE": before, "AFTER": after} if before and after else {}
+
+
+def layer_in_project(value: object) -> QgsMapLayer | None:
+    context = QgsProcessingContext()
+    context.setProject(QgsProject.instance())
+    if not isinstance(value, str):
+        return None
+    return QgsProcessingUtils.mapLayerFromString(value, context, False)
+
+
+def _last(suits: Callable[[Run], object]) -> Run:
+    return next(filter(suits, history.newest_first()), Run())
+
+
+def _all_in_project(*values: object) -> bool:
+    return all(layer_in_project(value) is not None for value in values)
 
 
 def _records() -> str:
@@ -62,12 +79,61 @@ def _records() -> str:
     active = utils.iface.activeLayer()
     if isinstance(active, QgsVectorLayer) and active.geometryType() == Qgis.GeometryType.Point:
         return active.id()
-    runs = (run for run in history.newest_first() if run.algorithm != "evaluateprediction")
-    return next(filter(_in_project, (run.inputs.get(OCCURRENCES) for run in runs)), "")
+
+    def suits(run: Run) -> bool:
+        return run.algorithm not in _NOT_FITTING and _all_in_project(run.inputs.get(OCCURRENCES))
+
+    return _last(suits).inputs.get(OCCURRENCES, "")
 
 
-def _in_project(value: object) -> bool:
-    context = QgsProcessingContext()
-    context.setProject(QgsProject.instance())
-    is_text = isinstance(value, str)
-    return is_text and QgsProcessingUtils.mapLayerFromString(value, context, False) is not None
+def _variables() -> Values:
+    """The selected rasters; else those of the last run, if they are all in this project."""
+
+    def suits(run: Run) -> bool:
+        layers = run.inputs.get(LAYERS)
+        return run.algorithm not in _NOT_FITTING and bool(layers) and _all_in_project(*layers or ())
+
+    selected = _selected_rasters()
+    return {LAYERS: selected} if selected else _last(suits).given(LAYERS, CATEGORICAL_LAYERS)
+
+
+def _selected_rasters() -> list[str]:
+    """A selected group stands for its layers. One layer alone is only the active one."""
+    view, layers = utils.iface.layerTreeView(), {}
+    for node in view.selectedNodes():
+        for each in node.findLayers() if isinstance(node, QgsLayerTreeGroup) else [node]:
+            layers[each.layerId()] = each.layer()
+    rasters = [identifier for identifier, layer in layers.items() if _is_variable(layer)]
+    return rasters if len(rasters) > 1 else []
+
+
+def _is_variable(layer: QgsMapLayer | None) -> bool:
+    if not isinstance(layer, QgsRasterLayer):
+        return False
+    return layer.providerType() == "gdal" and not is_result(layer)
+
+
+def _other_time(fitting: Run) -> Values:
+    layers = _selected_rasters() or _counterparts(fitting.inputs.get(LAYERS) or [])
+    return {LAYERS: layers, **fitting.given(CATEGORICAL_LAYERS)}
+
+
+def _counterparts(layers: list[str]) -> list[str]:
+    """The project's layers with the same file names, if just one other folder has them all."""
+    found = (layer_in_project(value) for value in layers)
+    files = [Path(layer.source()) for layer in found if layer is not None]
+    folders: dict[Path, dict[str, str]] = defaultdict(dict)
+    for layer in filter(_is_variable, QgsProject.instance().mapLayers().values()):
+        if (path := Path(layer.source())) not in files:
+            folders[path.parent][path.name] = layer.id()
+    complete = [held for held in folders.values() if all(file.name in held for file in files)]
+    return [complete[0][file.name] for file in files] if len(complete) == 1 else []
+
+
+def _test_of(fitting: Run) -> Values:
+    if not _all_in_project(fitting.results.get(OUTPUT)):
+        return {}
+    values = {"PREDICTION": fitting.results[OUTPUT]}
+    if testing := fitting.inputs.get(TEST_OCCURRENCES):
+        values |= {OCCURRENCES: testing, "TRAINING_OCCURRENCES": fitting.inputs[OCCURRENCES]}
+    return values

@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import partial
 from html import escape
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from qgis import utils
@@ -24,10 +25,11 @@ from . import history
 from .base import Algorithm, describe_failure
 from .parameters import MODEL, MODEL_FILES, OCCURRENCES, REPORT, tr
 from .steps import garp_again, next_steps
-from .suggestions import suggest_inputs
+from .suggestions import layer_in_project, suggest_inputs
 
 _PROVIDER = "nichekit"
 _LONGEST_WAIT_S = 10
+_LONGEST_NOTE = 60
 
 
 class _Watcher(QObject):
@@ -58,15 +60,26 @@ class _Watcher(QObject):
                 dialog.close()
 
 
-def run_dialog(algorithm: Any) -> Any:
+def run_dialog(algorithm: Any, values: history.Values | None = None) -> Any:
     """Processing's own dialog, filled in and watched; None if this QGIS has put it elsewhere."""
     if (dialog_class := _dialog_class()) is None:
         return None
     dialog = dialog_class(algorithm, parent=utils.iface.mainWindow())
     if isinstance(algorithm, Algorithm):
         _Watcher(dialog)
-    dialog.setParameters(suggest_inputs(algorithm))
+    suggested = suggest_inputs(algorithm, values or {})
+    dialog.setParameters(suggested | (values or {}))
+    _name_suggested_layers(dialog, suggested)
     return dialog
+
+
+def _name_suggested_layers(dialog: Any, suggested: history.Values) -> None:
+    """Processing itself shows only how many there are."""
+    lists = (each for each in suggested.values() if isinstance(each, list))
+    layers = [layer_in_project(value) for values in lists for value in values]
+    if names := ", ".join(layer.name() for layer in layers if layer is not None):
+        text = escape(shorten(names, _LONGEST_NOTE, placeholder=" …"))
+        dialog.messageBar().pushMessage(tr("Layers filled in"), text, Qgis.MessageLevel.Info, 0)
 
 
 def _dialog_class() -> Any:
@@ -87,10 +100,9 @@ def open_algorithm(name: str, values: history.Values | None = None) -> Any:
     import processing
 
     algorithm = QgsApplication.processingRegistry().createAlgorithmById(f"{_PROVIDER}:{name}")
-    if (dialog := run_dialog(algorithm)) is None:
+    if (dialog := run_dialog(algorithm, values)) is None:
         processing.execAlgorithmDialog(algorithm, values or {})
         return None
-    dialog.setParameters(values or {})
     # From QGIS 4.2 the dialog is a widget inside a window or a dock.
     getattr(dialog, "showWidget", dialog.show)()
     return dialog

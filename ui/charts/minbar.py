@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 _SIGNIFICANCE = 0.05
 _INDICES = (
-    ("part.boyce", "Partial: in the buffer", BLUE, "o"),
-    ("tot.boyce", "Total: whole extent", ORANGE, "s"),
+    ("part.boyce", "Partial (buffer)", BLUE, "o"),
+    ("tot.boyce", "Total (extent)", ORANGE, "s"),
 )
 
 
@@ -112,7 +112,7 @@ def _draw_search(search: Search, chosen: Buffer | None, figure: Figure) -> None:
     indices.set_ylabel("Boyce index")
     times.set(xlabel="Buffer radius (km)", ylabel="Seconds\nper model", ylim=(0, None))
     figure.align_ylabels()
-    figure.legend(loc="outside lower center", ncols=4)
+    figure.legend(loc="outside lower center", ncols=4, columnspacing=0.8, handletextpad=0.3)
 
 
 def _draw_replicates(

@@ -51,7 +51,7 @@ def _draw_map(
 ) -> None:
     axes, lon, lat = figure.add_subplot(), _unbroken(records.lon), records.lat
     spacing = max(np.ptp(lon), np.ptp(lat), 1e-9) * _DOT_SPACING
-    size = float(np.clip(130 / np.sqrt(records.first.sum() + 1), 0.8, 5))
+    size = float(np.clip(100 / np.sqrt(records.first.sum() + 1), 0.8, 5))
     for side, label, colour, marker, on_top in (
         (records.first, first, KEPT_COLOUR, "o", not second_on_top),
         (~records.first, second, REMOVED_COLOUR, "^", second_on_top),

@@ -66,7 +66,8 @@ def _draw_index(ranking: Unimportance, cutoff: float, figure: Figure) -> None:
     values = ranking.rescaled_ui[ranking.order]
     # A sliver keeps the colour of a zero visible.
     bars = axes.barh(range(len(values)), np.maximum(values, 0.005), color=colours)
-    axes.bar_label(bars, [f"{value:.2f}" for value in values], padding=3)
+    backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+    axes.bar_label(bars, [f"{value:.2f}" for value in values], padding=3, bbox=backing)
     axes.axvline(cutoff, color=INK, ls="--", lw=1)
     axes.set(xlim=(0, 1.08), xlabel=f"Rescaled Unimportance Index (cutoff {cutoff:g})")
 

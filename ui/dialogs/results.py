@@ -35,7 +35,8 @@ from .rule_page import RulePage
 from .table_page import TablePage
 
 _PREFERRED_SIZE = QSize(940, 620)
-_LIST_WIDTH = 210
+_ICON_SIZE = QSize(16, 16)
+_LIST_WIDTH = 220
 _GAP = 16
 _ICONS = {"summary": "mActionPropertiesWidget", "chart": "histogram", "table": "mActionOpenTable"}
 
@@ -63,7 +64,9 @@ class ResultsDialog(QDialog):
         self._builders, self._built = self._plan(findings), dict[PageKey, QWidget]()
         self.contents, self._stack = QListWidget(), QStackedWidget()
         self.contents.setWordWrap(True)
-        self.contents.setSpacing(2)
+        self.contents.setTextElideMode(Qt.TextElideMode.ElideNone)
+        self.contents.setIconSize(_ICON_SIZE)
+        self.contents.setSpacing(3)
         self.contents.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         for kind, title in self._builders:
             QListWidgetItem(
@@ -160,5 +163,6 @@ def _button(label: str, work: Callable[[], object]) -> QPushButton:
 
 def _summary_page(findings: Findings) -> QWidget:
     page = QTextBrowser()
+    page.document().setDefaultStyleSheet(".warning { background-color: #fdf3dc; color: #222 }")
     page.setHtml(summary_html(findings) + settings_html(findings))
     return page

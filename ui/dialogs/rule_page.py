@@ -1,5 +1,6 @@
 """GARP's rules. Choosing one highlights the cells that it decides."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import cast
@@ -7,7 +8,7 @@ from typing import cast
 import numpy as np
 from qgis.core import QgsApplication, QgsProcessingUtils, QgsRasterLayer, QgsTask
 from qgis.PyQt.QtCore import QModelIndex
-from qgis.PyQt.QtWidgets import QCheckBox, QHBoxLayout, QPlainTextEdit
+from qgis.PyQt.QtWidgets import QCheckBox, QHBoxLayout, QHeaderView, QPlainTextEdit
 
 from ...core.errors import InputError
 from ...core.garp import GarpModel
@@ -29,6 +30,9 @@ class RulePage(TablePage):
         self._table = self._model.rule_table()
         super().__init__(self._table)
         self.highlight = Highlight()
+        # The chosen rule is spelled out below the table.
+        self.view.hideColumn(list(self._table).index("text"))
+        self.view.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self._rule: int | None = None
         self._rule_map = ""
         self._task: QgsTask | None = None
@@ -64,7 +68,7 @@ class RulePage(TablePage):
 
     def _choose(self, index: QModelIndex) -> None:
         self._rule = self.row_of(index)
-        self.text.setPlainText(self._table["text"][self._rule])
+        self.text.setPlainText(re.sub(" (AND|THEN) ", r"\n\1 ", self._table["text"][self._rule]))
         if self._rule_map:
             self._mark()
         elif self._task is None:
@@ -95,7 +99,9 @@ class RulePage(TablePage):
         layer = QgsRasterLayer(self._rule_map, name, "gdal", options)
         styles.classes([(int(rule), VERMILION, self.tr("cells it decides"))], int(model))(layer)
         self.highlight.mark(layer)
-        self.status.setText(f"{name} decides {share:.1f} % of the area, shown in red on the map.")
+        self.status.setText(
+            f"{name} decides {share:.1f} % of the area, shown in orange on the map."
+        )
 
 
 def _write_rule_map(

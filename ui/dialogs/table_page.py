@@ -9,6 +9,7 @@ from qgis.PyQt.QtWidgets import (
     QAbstractItemView,
     QApplication,
     QHBoxLayout,
+    QHeaderView,
     QPushButton,
     QTableView,
     QVBoxLayout,
@@ -18,7 +19,9 @@ from qgis.PyQt.QtWidgets import (
 from ...core.table import Table, rows_of, spreadsheet_safe
 from ..text import cell_text
 
-_WIDEST_COLUMN = 420
+_WIDEST_COLUMN = 360
+_PADDING = 8
+_MOST_ROWS_WRAPPED = 100
 
 
 class _Rows(QAbstractTableModel):
@@ -55,13 +58,17 @@ class TablePage(QWidget):
         self.view.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.view.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
         self.view.verticalHeader().hide()
+        self.view.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + _PADDING)
         header = self.view.horizontalHeader()
+        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self.view.setSortingEnabled(True)
         header.setResizeContentsPrecision(50)
         self.view.resizeColumnsToContents()
-        for column in range(len(table) - 1):
+        for column in range(len(table)):
             header.resizeSection(column, min(header.sectionSize(column), _WIDEST_COLUMN))
+        if len(self._rows.rows) <= _MOST_ROWS_WRAPPED:
+            self.view.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.copy_button = QPushButton(self.tr("Copy table"))
         self.copy_button.clicked.connect(self._copy)
         self.tools = QHBoxLayout()
