@@ -29,15 +29,14 @@ from ...ui.styles import Style
 from .job import Job
 from .locations import location_of
 from .parameters import OCCURRENCES
-from .points import point_source
+from .points import FEATURES_BETWEEN_CHECKS, UNCHECKED, point_source
 from .rasters import crs_text
 from .sinks import write_features
+from .vector_files import require_whole
 
 # A scratch layer takes about 50 bytes for each value, and a feature as much as 8 values do.
 MOST_VALUES_IN_MEMORY = 2_000_000
 _VALUES_PER_FEATURE = 8
-FEATURES_BETWEEN_CHECKS = 5_000
-UNCHECKED = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
 _QT_TYPES = {
     int: QMetaType.Type.LongLong,
     float: QMetaType.Type.Double,
@@ -86,7 +85,8 @@ def copy_features(
         if table:
             copy_rows(*table, ids, path, crs_text(source.sourceCrs()), progress)
         else:
-            write_features(job, name, str(path), features, *layer)
+            _, count = write_features(job, name, str(path), features, *layer, progress)
+            require_whole(path, count, title)
 
 
 def _plain_geopackage_table(job: Job) -> tuple[str, str | int] | None:

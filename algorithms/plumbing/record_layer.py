@@ -18,9 +18,9 @@ from ...core.raster.presences import Points
 from ...core.raster.source import Raster
 from ...core.species import species_name
 from ...ui.styles import Style
-from .bulk import FEATURES_BETWEEN_CHECKS, UNCHECKED, copy_features
+from .bulk import copy_features
 from .job import Job
-from .points import point_source, species_field_of
+from .points import FEATURES_BETWEEN_CHECKS, UNCHECKED, point_source, species_field_of
 from .rasters import crs_text, read_raster
 
 GRID = "GRID"

@@ -1,16 +1,20 @@
 """Which records cannot both be kept: those of one species that are too near or share a cell."""
 
+from itertools import chain
+
 import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.spatial import KDTree
 
 from ..geodesy import distance_km, geocentric_km
+from ..progress import Progress
 from .groups import first_of_each, group_codes, position_in_group
 from .independent_set import make_graph
 
 # The ellipsoid curves most along a meridian at the equator, with about this radius.
 _TIGHTEST_RADIUS_KM = 6335.0
 _ROUNDING_KM = 1e-6
+_QUERIES_AT_ONCE = 10_000
 _BETWEEN_SPECIES_KM = 100_000.0
 # Large odd numbers, which mix a cube's four integer coordinates into one.
 _MIXERS = np.array([0x2545F4914F6CDD1D, 0x5851F42D4C957F2D, 0x14057B7EF767814F, 0x369DEA0F31A53F85])
@@ -38,9 +42,13 @@ class Conflicts:
         species: np.ndarray,
         cells: np.ndarray | None,
         minimum_km: float,
+        progress: Progress,
     ) -> None:
         self._lon, self._lat, self._cells, self._minimum_km = lon, lat, cells, minimum_km
+        self._reach = minimum_km + _ROUNDING_KM
+        self._check = progress.check
         self._positions = positions_km(lon, lat, species)
+        progress.check()
         self._tree = search_tree(self._positions)
         self._blocked = np.zeros(len(lon), bool)
         self._taken_cells = np.zeros(0 if cells is None else cells.max() + 1, bool)
@@ -49,10 +57,16 @@ class Conflicts:
     def keep(self, records: np.ndarray) -> None:
         """Keep records that do not conflict with each other. Each record is near only a few."""
         self.kept[records] = self._blocked[records] = True
-        near = search_tree(self._positions[records]).sparse_distance_matrix(
-            self._tree, self._minimum_km + _ROUNDING_KM, output_type="ndarray"
-        )
-        self._blocked[near["j"][self._too_near(records[near["i"]], near["j"], near["v"])]] = True
+        for start in range(0, len(records), _QUERIES_AT_ONCE):
+            self._check()
+            part = records[start : start + _QUERIES_AT_ONCE]
+            found = self._tree.query_ball_point(
+                self._positions[part], self._reach, return_sorted=False
+            )
+            first = np.repeat(part, [len(each) for each in found])
+            second = np.fromiter(chain.from_iterable(found), np.intp, len(first))
+            chord = np.linalg.norm(self._positions[first] - self._positions[second], axis=1)
+            self._blocked[second[self._too_near(first, second, chord)]] = True
         if self._cells is not None:
             self._taken_cells[self._cells[records]] = True
 
@@ -65,10 +79,13 @@ class Conflicts:
         """The conflicts among some records. Vertices are positions in `records`."""
         positions = self._positions[records]
         tree = search_tree(positions)
-        first, second = tree.query_pairs(self._minimum_km + _ROUNDING_KM, output_type="ndarray").T
+        first, second = tree.query_pairs(self._reach, output_type="ndarray").T
+        self._check()
         chord = np.sqrt(sum((axis[first] - axis[second]) ** 2 for axis in positions.T[:3].copy()))
         near = self._too_near(records[first], records[second], chord)
+        self._check()
         graph = make_graph(len(records), first[near], second[near])
+        self._check()
         if self._cells is None:
             return graph
         cells = group_codes(self._cells[records])
@@ -101,6 +118,7 @@ class Conflicts:
 
     def _cubes(self, records: np.ndarray, parts: int) -> np.ndarray:
         """A hash of each record's cube. A collision only defers a record to a later shortlist."""
+        self._check()
         corners = np.floor(self._positions[records] * (parts / self._minimum_km))
         return corners.astype(np.int64) @ _MIXERS
 

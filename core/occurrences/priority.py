@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import InputError
 from .numbers import AmbiguousNumber, is_missing, read_number
 
-_ISO_DATE = re.compile(r"\d{4}(-\d\d|/\d{4}|$)|\d\d:\d\d")
+_ISO_DATE = re.compile(r"\d{4}([-/]\d\d|$)|\d\d:\d\d")
 
 
 def priority_numbers(values: Sequence[str | float | None], field: str) -> tuple[np.ndarray, bool]:

@@ -65,7 +65,7 @@ def thin(
         progress.update(0.05)
         order = order[first_of_each(places[order])]
         cells = None if cells is None else cells[order]
-        conflicts = Conflicts(lon[order], lat[order], species[order], cells, minimum_km)
+        conflicts = Conflicts(lon[order], lat[order], species[order], cells, minimum_km, progress)
         _keep_by_rank(conflicts, rank[order], random, progress.part(0.1, 1))
         kept[order] = conflicts.kept
     return kept
