@@ -38,7 +38,7 @@ def evolve(
     history = np.full((settings.most_generations, run_count), np.nan, np.float32)
     running, convergence, entries = np.arange(run_count), np.ones(run_count), np.zeros(run_count)
     for generation in range(1, settings.most_generations + 1):
-        progress.check()
+        progress.update(max(1 - len(running) / run_count, generation / settings.most_generations))
         offspring = breeder.breed(archive.rules, archive.scores, generation)
         counts = scorer.count(offspring, breeder.boxes, breeder.logits)
         entered, active = archive.offer(offspring, counts)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from .zones import Zones
 # Groups depend on the job alone, never on the threads, and each has its own random stream.
 _MOST_RUNS_PER_GROUP = 50
 _GENES_PER_GROUP = 30_000
+_PROGRESS_STEP = 0.05
 _CELLS_BETWEEN_CHECKS = 20_000
 
 
@@ -43,14 +45,19 @@ def run_experiment(
     group_count = -(-settings.run_count // int(np.clip(most, 2, _MOST_RUNS_PER_GROUP)))
     sizes = [len(runs) for runs in np.array_split(np.arange(settings.run_count), group_count)]
 
-    def run_group(number: int) -> _Group:
-        random = np.random.default_rng([seed, number])
-        return _run_group(settings, coded, sizes[number], random, progress)
+    done = [0.0] * group_count
 
-    groups = []
-    for group in ordered_map(run_group, range(group_count), threads):
-        groups.append(group)
-        progress.update(len(groups) / group_count)
+    def run_group(number: int) -> _Group:
+        def show(fraction: float) -> None:
+            if fraction >= done[number] + _PROGRESS_STEP:
+                done[number] = fraction
+                progress.update(sum(done) / group_count)
+
+        random, own = np.random.default_rng([seed, number]), replace(progress.quiet(), show=show)
+        return _run_group(settings, coded, sizes[number], random, own)
+
+    groups = list(ordered_map(run_group, range(group_count), threads))
+    progress.update(1)
     return _choose(settings, groups, sample, progress)
 
 

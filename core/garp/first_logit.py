@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .cells import put_cells
 from .products import MOST_MULTIPLICATIONS
 from .rules import Rules
 
@@ -77,13 +78,13 @@ class FirstLogit:
         for stage in self._stages:
             is_open = (leads < stage.leads[:, 0]).any(axis=0)
             if np.count_nonzero(is_open) < 0.85 * len(cells):
-                result[:, cells] = leads
+                put_cells(result, cells, leads)
                 kept = np.flatnonzero(is_open)
                 cells, terms, leads = cells[kept], terms.take(kept, 1), leads.take(kept, 1)
             found, nearest = _try(stage, terms)
             leads = np.maximum(leads, found)
             unsure[cells[~(nearest > rounding[cells])]] = True
-        result[:, cells] = leads
+        put_cells(result, cells, leads)
         return result, np.flatnonzero(unsure)
 
 

@@ -19,9 +19,13 @@ class Predictor:
         self.no_rule = (int(rank.max(initial=0)) // bits.WORD + 1) * bits.WORD
         rank = rank.astype(np.min_scalar_type(self.no_rule))
         self._rank_type = rank.dtype
+        # Whichever family tends to decide sooner goes first, and leaves the other fewer cells.
+        families = [(FirstBox, ~is_logit), (FirstLogit, is_logit)]
+        if 2 * np.count_nonzero(is_logit[rank == 0]) > rules.set_count:
+            families.reverse()
         self._searches = [
             search(rules.subset(own), rank[own], self.no_rule)
-            for search, own in ((FirstBox, ~is_logit), (FirstLogit, is_logit))
+            for search, own in families
             if own.any()
         ]
         self._concludes = np.zeros((rules.set_count, self.no_rule + 1), bool)

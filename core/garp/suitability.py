@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .intervals import Intervals
 from .rules import Rules
 from .settings import LOGIT, NEGATED
 
@@ -29,7 +30,7 @@ class Response:
 
     def at(self, values: np.ndarray) -> np.ndarray:
         offset = values - np.float64(self.centre)
-        steps = self.heights.take(self.edges.searchsorted(values, "right"))
+        steps = self.heights.take(Intervals(self.edges).of(values))
         return (self.linear + self.square * offset) * offset + steps
 
 
