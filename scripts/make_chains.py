@@ -62,17 +62,20 @@ HALVES = {"OCCURRENCES": "split.TRAINING", "TEST_OCCURRENCES": "split.TESTING"}
 GARP_STUDY = Chain(
     "garp_study",
     "GARP with Variable Selection",
-    """<p>The whole study of the GARP paper. It thins the records, sets some aside, runs GARP on
-    all the layers, ranks them by the Unimportance Index, runs GARP again on the selected ones, and
+    """
+    <p>The whole study of the GARP paper. It thins the records, sets some aside, runs GARP on all
+    the layers, ranks them by the Unimportance Index, runs GARP again on the selected ones, and
     tests that map on the records set aside.</p>
     <h3>Settings</h3>
-    <p>Choose a <b>minimum distance</b> about the size of the clusters that sampling has made. A
-    lower <b>cutoff</b> selects fewer layers. A <b>seed</b> repeats every step exactly.</p>
+    <p>Choose a <strong>minimum distance</strong> about the size of the clusters that sampling has
+    made. A lower <strong>cutoff</strong> selects fewer layers. A <strong>seed</strong> repeats
+    every step exactly.</p>
     <h3>Reading the result</h3>
     <p>Each map counts the models, usually of 10, that predict presence. The two reports give the
     accuracy with all the layers and with the selected ones: if it is about the same, prefer the
     simpler model. Open Model, in the NicheKit menu, shows the model file's charts and rules.</p>
-    <p>Yang, Gomez and Blackburn (2020), PeerJ 8: e8968.</p>""",
+    <p>Yang, Gomez and Blackburn (2020), PeerJ 8: e8968.</p>
+    """,
     [
         *("OCCURRENCES", *VARIABLES, "MASK", "DISTANCE_KM", "TEST_PERCENT", "RUN_COUNT", "CUTOFF"),
         *("SPECIES", "SEED", "SPECIES_FIELD", "MOST_GENERATIONS"),
@@ -148,15 +151,18 @@ GARP_STUDY = Chain(
 BEST_AREA = Chain(
     "minbar_best_area",
     "MaxEnt in the Best MinBAR Area",
-    """<p>Finds the smallest area that a model of one species needs, with MinBAR Buffer Search, and
+    """
+    <p>Finds the smallest area that a model of one species needs, with MinBAR Buffer Search, and
     fits the final MaxEnt model in that area.</p>
     <h3>Settings</h3>
-    <p>Ten <b>buffers</b> and three <b>replicates</b> are the paper's. Give <b>test
-    occurrences</b> for an honest accuracy. A <b>seed</b> repeats both steps exactly.</p>
+    <p>Ten <strong>buffers</strong> and three <strong>replicates</strong> are the paper's. Give
+    <strong>test occurrences</strong> for an honest accuracy. A <strong>seed</strong> repeats both
+    steps exactly.</p>
     <h3>Reading the result</h3>
     <p>The map runs from 0 to 1 and covers all the layers, though the model learned only from the
     green rectangle. The MinBAR report shows how clear the choice of buffer was.</p>
-    <p>Rotllan-Puig and Traveset (2019), bioRxiv, doi:10.1101/571182.</p>""",
+    <p>Rotllan-Puig and Traveset (2019), bioRxiv, doi:10.1101/571182.</p>
+    """,
     [
         *("OCCURRENCES", *VARIABLES, "TEST_OCCURRENCES", "BUFFER_COUNT", "REPLICATES"),
         *("SPECIES", "SEED", "SPECIES_FIELD"),
@@ -196,18 +202,20 @@ BEST_AREA = Chain(
 RANGE_CHANGE = Chain(
     "range_change",
     "GARP Range Change",
-    """<p>Runs GARP on today's layers, projects the model to those of another time, and maps where
+    """
+    <p>Runs GARP on today's layers, projects the model to those of another time, and maps where
     range is lost, kept and gained.</p>
     <h3>Settings</h3>
-    <p>The <b>layers of the other time</b> need the names, or file names, and the units of today's;
-    where names differ, fill in the <b>pairing</b>. Include those that do not change, such as
-    elevation. <b>Categorical layers</b> stay as they are today. A cell is in the range if at least
-    <b>threshold</b> models agree.</p>
+    <p>The <strong>layers of the other time</strong> need the names, or file names, and the units of
+    today's; where names differ, fill in the <strong>pairing</strong>. Include those that do not
+    change, such as elevation. <strong>Categorical layers</strong> stay as they are today. A cell is
+    in the range if at least <strong>threshold</strong> models agree.</p>
     <h3>Reading the result</h3>
-    <p>Gained range is only suitable: the species may not reach it. Where the novelty map is
-    orange the model has seen no such conditions, so treat the change there with caution.</p>
-    <p>Yang, Gomez and Blackburn (2020), PeerJ 8: e8968. Elith, Kearney and Phillips (2010),
-    Methods in Ecology and Evolution 1: 330.</p>""",
+    <p>Gained range is only suitable: the species may not reach it. Where the novelty map is orange
+    the model has seen no such conditions, so treat the change there with caution.</p>
+    <p>Yang, Gomez and Blackburn (2020), PeerJ 8: e8968. Elith, Kearney and Phillips (2010), Methods
+    in Ecology and Evolution 1: 330.</p>
+    """,
     [
         *("OCCURRENCES", "LAYERS", "FUTURE_LAYERS", "PAIRING", "CATEGORICAL_LAYERS", "MASK"),
         *("RUN_COUNT", "THRESHOLD", "SPECIES", "SEED", "SPECIES_FIELD", "MOST_GENERATIONS"),
@@ -270,7 +278,7 @@ def build(chain: Chain) -> QgsProcessingModelAlgorithm:
     for row, step in enumerate(chain.steps):
         model.addChildAlgorithm(child(chain, step, ids, TOP + row * STEP_GAP))
     model.setOutputGroup(chain.name + NEW_GROUP)
-    model.setOutputOrder([f"{ids[step]}:{name}" for step, name in map(split, chain.stacking)])
+    model.setOutputOrder([f"{ids[step]}:{name}" for step, name in map(split, chain.stacking[::-1])])
     model.updateDestinationParameters()
     return model
 

@@ -6,7 +6,6 @@ from itertools import chain, count
 from typing import TYPE_CHECKING
 
 from qgis.core import (
-    QgsLayerTreeGroup,
     QgsMapLayer,
     QgsProcessingContext,
     QgsProcessingFeedback,
@@ -16,7 +15,7 @@ from qgis.core import (
     QgsProject,
 )
 
-from ...ui.styles import Style, mark_as_result
+from ...ui.styles import Style, is_result, mark_as_result
 
 if TYPE_CHECKING:
     from .job import Job
@@ -28,22 +27,19 @@ NEW_GROUP = " (new)"
 
 
 class _Styler(QgsProcessingLayerPostProcessorInterface):
-    def __init__(self, style: Style | None, is_result: bool) -> None:
+    def __init__(self, style: Style | None, as_result: bool) -> None:
         super().__init__()
-        self._style, self._is_result = style, is_result
+        self._style, self._as_result = style, as_result
 
     def postProcessLayer(
         self, layer: QgsMapLayer, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> None:
         if self._style:
             self._style(layer)
+        if self._as_result:
+            mark_as_result(layer)
         if (project := layer.project()) is not None:
-            if self._is_result:
-                mark_as_result(layer)
-                # Processing's lists show nothing but names.
-                others = {each.name() for each in project.mapLayers().values() if each is not layer}
-                layer.setName(_unused(layer.name(), others))
-            _name_group(project.layerTreeRoot(), layer)
+            _settle(project, layer)
         layer.triggerRepaint()
         _waiting.discard(self)
 
@@ -52,9 +48,18 @@ class _Styler(QgsProcessingLayerPostProcessorInterface):
 _waiting: set[_Styler] = set()
 
 
-def _name_group(root: QgsLayerTreeGroup, layer: QgsMapLayer) -> None:
-    node = root.findLayer(layer)
-    if node is not None and (group := node.parent()).name().endswith(NEW_GROUP):
+def _settle(project: QgsProject, layer: QgsMapLayer) -> None:
+    """Give the layer and its group names of their own, since Processing's lists show only those."""
+    root = project.layerTreeRoot()
+    if (node := root.findLayer(layer)) is None:
+        return
+    if is_result(layer):
+        others = {each.name() for each in project.mapLayers().values() if each is not layer}
+        layer.setName(_unused(layer.name(), others))
+    else:
+        node.setItemVisibilityChecked(False)
+        node.setExpanded(False)
+    if (group := node.parent()).name().endswith(NEW_GROUP):
         others = {each.name() for each in root.findGroups(True)}
         group.setName(_unused(group.name().removesuffix(NEW_GROUP), others))
 

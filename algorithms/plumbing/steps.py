@@ -11,7 +11,7 @@ from ...ui.findings import Findings
 from ...ui.subjects import ModelSubject, RankingSubject
 from .garp import garp_values
 from .history import Run, Values, origin_of
-from .modelling import BIAS, TEST_OCCURRENCES
+from .modelling import BIAS
 from .parameters import (
     CATEGORICAL_LAYERS,
     LAYERS,
@@ -23,7 +23,7 @@ from .parameters import (
     SPECIES,
     SPECIES_FIELD,
 )
-from .suggestions import maps_to_compare
+from .suggestions import halves_of, maps_to_compare
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,7 @@ def next_steps(run: Run, findings: Findings) -> list[Step]:
             return [Step("Thin…", "thinoccurrences", {OCCURRENCES: results[OUTPUT]})]
         case "thinoccurrences":
             return [Step("Split…", "splitoccurrences", {OCCURRENCES: results[OUTPUT], **same})]
-        case "splitoccurrences" if results.get("TRAINING"):
-            halves = {OCCURRENCES: results["TRAINING"], TEST_OCCURRENCES: results.get("TESTING")}
+        case "splitoccurrences" if halves := halves_of(run):
             return _fit({**halves, **same})
         case "minbar" if (
             results.get("BEST_AREA") and len(cast(BufferChoices, subject).searches) == 1

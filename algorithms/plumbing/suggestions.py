@@ -47,9 +47,15 @@ def suggest_inputs(algorithm: Any, given: Values) -> Values:
         case _ if name in _NOT_FITTING:
             values = {}
         case _:
-            values = {OCCURRENCES: _records(), **({} if LAYERS in given else _variables())}
+            values = {} if OCCURRENCES in given else _records()
+            values |= {} if LAYERS in given else _variables()
             values[_FUTURE_LAYERS] = _counterparts(values.get(LAYERS, []))
     return {key: each for key, each in values.items() if each and find(key) and key not in given}
+
+
+def halves_of(split: Run) -> Values:
+    training, testing = split.results.get("TRAINING"), split.results.get("TESTING")
+    return {OCCURRENCES: training, TEST_OCCURRENCES: testing} if training else {}
 
 
 def maps_to_compare(projection: Run) -> Values:
@@ -74,16 +80,19 @@ def _all_in_project(*values: object) -> bool:
     return all(layer_in_project(value) is not None for value in values)
 
 
-def _records() -> str:
+def _records() -> Values:
     """The active layer if it holds points; else the last that were used."""
     active = utils.iface.activeLayer()
     if isinstance(active, QgsVectorLayer) and active.geometryType() == Qgis.GeometryType.Point:
-        return active.id()
+        # A split leaves its test records active, and no model may be fitted on those.
+        split = _last(lambda run: active in map(layer_in_project, halves_of(run).values()))
+        return halves_of(split) or {OCCURRENCES: active.id()}
 
     def suits(run: Run) -> bool:
         return run.algorithm not in _NOT_FITTING and _all_in_project(run.inputs.get(OCCURRENCES))
 
-    return _last(suits).inputs.get(OCCURRENCES, "")
+    last = _last(suits)
+    return halves_of(last) or last.given(OCCURRENCES, TEST_OCCURRENCES)
 
 
 def _variables() -> Values:

@@ -17,13 +17,13 @@ from qgis.core import Qgis, QgsApplication, QgsProcessingContext
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QEventLoop, QObject, QUrl
 from qgis.PyQt.QtGui import QDesktopServices
-from qgis.PyQt.QtWidgets import QApplication, QDialog, QFileDialog, QWidget
+from qgis.PyQt.QtWidgets import QApplication, QDialog, QFileDialog, QTextBrowser, QWidget
 
 from ...core.staging import Staging
 from ...ui.findings import Findings
 from . import history
 from .base import Algorithm, describe_failure
-from .parameters import MODEL, MODEL_FILES, OCCURRENCES, REPORT, tr
+from .parameters import MODEL, MODEL_FILES, OCCURRENCES, OUTPUT, REPORT, tr
 from .steps import garp_again, next_steps
 from .suggestions import layer_in_project, suggest_inputs
 
@@ -56,8 +56,18 @@ class _Watcher(QObject):
         if successful and len(self._findings) == 1:
             run = history.Run(dialog.algorithm().name(), self._inputs, results)
             history.remember(run)
+            _bring_into_view(results.get(OUTPUT))
             if attempt(partial(show_results, self._findings.pop(), run)):
                 dialog.close()
+
+
+def _bring_into_view(result: object) -> None:
+    """Move the map only if it shows nothing of the result, as after a simulation."""
+    layer, canvas = layer_in_project(result), utils.iface.mapCanvas()
+    if layer is not None and layer.isSpatial() and not layer.extent().isEmpty():
+        extent = canvas.mapSettings().layerExtentToOutputExtent(layer, layer.extent())
+        if not extent.intersects(canvas.extent()):
+            canvas.zoomToFeatureExtent(extent)
 
 
 def run_dialog(algorithm: Any, values: history.Values | None = None) -> Any:
@@ -70,7 +80,15 @@ def run_dialog(algorithm: Any, values: history.Values | None = None) -> Any:
     suggested = suggest_inputs(algorithm, values or {})
     dialog.setParameters(suggested | (values or {}))
     _name_suggested_layers(dialog, suggested)
+    _show_help_in_theme(dialog, algorithm)
     return dialog
+
+
+def _show_help_in_theme(dialog: Any, algorithm: Any) -> None:
+    """Processing writes help in fixed dark greys, which a dark theme makes unreadable."""
+    if (panel := dialog.findChild(QTextBrowser, "textShortHelp")) is not None:
+        panel.document().setDefaultStyleSheet("")
+        panel.setHtml(f"<h2>{escape(algorithm.displayName())}</h2>{algorithm.shortHelpString()}")
 
 
 def _name_suggested_layers(dialog: Any, suggested: history.Values) -> None:

@@ -63,7 +63,8 @@ def _draw_map(
             lat[shown],
             marker,
             color=colour,
-            markersize=size,
+            # Larger beneath, or at a continent's scale the kept records would hide them all.
+            markersize=size if on_top or second_on_top else 1.7 * size,
             markeredgewidth=0,
             label=f"{label} ({side.sum():,})",
             zorder=2 + on_top,

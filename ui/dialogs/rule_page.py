@@ -7,7 +7,7 @@ from typing import cast
 
 import numpy as np
 from qgis.core import QgsApplication, QgsProcessingUtils, QgsRasterLayer, QgsTask
-from qgis.PyQt.QtCore import QModelIndex
+from qgis.PyQt.QtCore import QModelIndex, Qt
 from qgis.PyQt.QtWidgets import QCheckBox, QHBoxLayout, QHeaderView, QPlainTextEdit
 
 from ...core.errors import InputError
@@ -53,6 +53,9 @@ class RulePage(TablePage):
         self.layout().addWidget(self.status)
         self.view.selectionModel().currentRowChanged.connect(self._choose)
         self.view.model().layoutChanged.connect(self._filter)
+        self.view.sortByColumn(
+            list(self._table).index("area_percent"), Qt.SortOrder.DescendingOrder
+        )
 
     def release(self) -> None:
         """Leave nothing on the map or running."""
