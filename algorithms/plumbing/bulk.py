@@ -64,7 +64,7 @@ def write_chunks(
         job.outputs.features(name, (), *layer)
         with _geopackage(job, name, title) as path:
             wkt = None if crs is None else crs_text(crs)
-            write_geopackage(path, types, chunks, wkt, job.progress)
+            write_geopackage(path, types, chunks, wkt)
     else:
         job.outputs.features(name, _features(chunks), *layer)
 

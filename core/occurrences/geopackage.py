@@ -1,6 +1,7 @@
 """Very many rows into a new GeoPackage, several times faster than feature by feature.
 
-GDAL makes the file and its spatial index. In between, SQLite takes the rows directly.
+GDAL makes the file, and SQLite then takes the rows directly. There is no spatial index: building
+one takes seconds and cannot be cancelled.
 """
 
 import sqlite3
@@ -12,7 +13,7 @@ import numpy as np
 from osgeo import gdal, ogr
 
 from ..errors import InputError
-from ..progress import SILENT, Progress
+from ..progress import Progress
 from ..raster.crs import spatial_reference
 from ..raster.gdal_errors import gdal_errors
 
@@ -35,7 +36,6 @@ def write_geopackage(
     fields: Mapping[str, type],
     chunks: Iterable[Chunk],
     crs: str | None,
-    progress: Progress = SILENT,
 ) -> None:
     """Write points in `crs`, or a plain table if that is None. Empty text becomes NULL."""
     _create(path, fields, crs)
@@ -47,9 +47,8 @@ def write_geopackage(
             database.commit()
     except sqlite3.Error as error:
         raise InputError(f"{_FAILURE[0]} ({error}). {_FAILURE[1]}") from error
-    progress.check()
     with gdal_errors(*_FAILURE), ogr.ExceptionMgr():
-        _finish(gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE), path.stem)
+        _rename_table(gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE), path.stem)
 
 
 def copy_rows(
@@ -77,7 +76,7 @@ def copy_rows(
                     dstSRS=crs or None,
                     reproject=False,
                 )
-            _finish(copy, path.stem)
+            _rename_table(copy, path.stem)
         finally:
             # A traceback would keep the files open, and Windows could not remove the copy.
             del layer, original, copy
@@ -89,14 +88,10 @@ def _new_file(path: Path) -> gdal.Dataset:
     return gdal.GetDriverByName("GPKG").Create(str(path), 0, 0, 0, gdal.GDT_Unknown, options)
 
 
-def _finish(dataset: gdal.Dataset, name: str) -> None:
-    """Name the table, and index it all at once, which is far quicker than row by row."""
-    layer = dataset.GetLayer(0)
-    if column := layer.GetGeometryColumn().replace("'", "''"):
-        index = dataset.ExecuteSQL(f"SELECT CreateSpatialIndex('{_TABLE}', '{column}')")
-        dataset.ReleaseResultSet(index)
+def _rename_table(dataset: gdal.Dataset, name: str) -> None:
+    """Name the table after its file, as QGIS does, unless the format reserves that name."""
     if name.lower() != _TABLE and not name.lower().startswith(("gpkg", "sqlite_")):
-        layer.Rename(name)
+        dataset.GetLayer(0).Rename(name)
 
 
 def _create(path: Path, fields: Mapping[str, type], crs: str | None) -> None:
