@@ -27,9 +27,10 @@ from ..ui.findings import Findings
 from .plumbing import parameters as define
 from .plumbing.base import Algorithm, Group
 from .plumbing.job import Job
+from .plumbing.masks import read_mask
 from .plumbing.parameters import OUTPUT
 from .plumbing.points import read_one_species
-from .plumbing.rasters import read_mask, read_raster
+from .plumbing.rasters import read_raster
 
 PREDICTION = "PREDICTION"
 PREDICTION_FOLDER = "PREDICTION_FOLDER"
@@ -107,8 +108,6 @@ class EvaluatePrediction(Algorithm):
             Qgis.ProcessingFileParameterBehavior.Folder,
             optional=True,
         )
-        area = define.mask()
-        area.setDescription(define.tr("Area to evaluate (mask)"))
         return [
             define.raster(PREDICTION, "Prediction", optional=True),
             folder,
@@ -122,7 +121,7 @@ class EvaluatePrediction(Algorithm):
             *define.advanced(
                 define.number(THRESHOLD, "Threshold, instead of the rule", None, -1e12, 1e12, 6),
                 define.integer(BAND, "Band of the prediction", None, 1, 100_000),
-                area,
+                define.mask("Area to evaluate (mask)"),
                 define.species_field(),
                 define.species(),
             ),
@@ -146,7 +145,7 @@ class EvaluatePrediction(Algorithm):
     def execute(self, job: Job) -> Findings:
         species, presences = read_one_species(job)
         prediction = _read_prediction(job, presences.crs)
-        mask = read_mask(job, prediction)
+        mask = read_mask(job, prediction, species, "Area evaluated")
         fixed = job.optional_number(THRESHOLD)
         result = evaluate(
             prediction,

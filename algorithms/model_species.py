@@ -40,11 +40,12 @@ from .plumbing import parameters as define
 from .plumbing.base import Algorithm, Group
 from .plumbing.garp import garp_parameters, read_garp
 from .plumbing.job import Job
+from .plumbing.masks import read_mask
 from .plumbing.maxent import maxent_parameters, read_maxent
 from .plumbing.modelling import BACKGROUND_COUNT, BIAS
 from .plumbing.parameters import SEED
 from .plumbing.points import read_species
-from .plumbing.rasters import read_landscape, read_mask, read_raster
+from .plumbing.rasters import read_landscape, read_raster
 
 LEARNER = "LEARNER"
 SCHEDULER = "SCHEDULER"
@@ -127,7 +128,8 @@ class ModelSpecies(Algorithm):
         learner, background_size = _read_learner(job)
         seed = _read_seed(job, folder)
         source = read_landscape(job, next(iter(records.values())).crs)
-        mask, bias = read_mask(job, source), read_raster(job, BIAS)
+        only_species = next(iter(records)) if len(records) == 1 else ""
+        mask, bias = read_mask(job, source, only_species), read_raster(job, BIAS)
         with (
             start_workers(job.text(SCHEDULER), job.threads, progress) as workers,
             folder.workspace() as workspace,

@@ -22,9 +22,9 @@ from .plumbing import parameters as define
 from .plumbing.base import Algorithm, Group
 from .plumbing.garp import RULE_MAP, SUITABILITY, garp_maps
 from .plumbing.job import Job
+from .plumbing.masks import read_mask
 from .plumbing.maxent import maxent_map
 from .plumbing.parameters import CATEGORICAL_LAYERS, LAYERS, MODEL, OUTPUT
-from .plumbing.masks import read_mask
 from .plumbing.rasters import read_layers
 
 PAIRING = "PAIRING"

@@ -17,10 +17,10 @@ from ..ui.findings import Findings
 from .plumbing import parameters as define
 from .plumbing.base import Algorithm, Group
 from .plumbing.job import Job
+from .plumbing.masks import read_mask
 from .plumbing.modelling import BIAS
 from .plumbing.parameters import OUTPUT, SELECTED_LAYERS
 from .plumbing.points import read_one_species
-from .plumbing.masks import read_mask
 from .plumbing.rasters import layers_of, read_landscape, read_raster
 
 CUTOFF = "CUTOFF"

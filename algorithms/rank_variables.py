@@ -18,8 +18,9 @@ from ..ui.subjects import RankingSubject
 from .plumbing import parameters as define
 from .plumbing.base import Algorithm, Group
 from .plumbing.job import Job
+from .plumbing.masks import read_mask
 from .plumbing.parameters import CATEGORICAL_LAYERS, LAYERS, MODEL, OUTPUT, SELECTED_LAYERS
-from .plumbing.rasters import layers_of, read_layers, read_mask
+from .plumbing.rasters import layers_of, read_layers
 
 CUTOFF = "CUTOFF"
 
@@ -70,7 +71,7 @@ class RankVariables(Algorithm):
         sources = read_layers(job, LAYERS) + read_layers(job, CATEGORICAL_LAYERS)
         distinct = list({source.path: source for source in sources}.values())
         landscape = paired_landscape(saved.model.variables, distinct, {}, job.progress)
-        mask, zones = read_mask(job, landscape), Zones(saved.model.best)
+        mask, zones = read_mask(job, landscape, saved.species), Zones(saved.model.best)
 
         def measure(block: Block) -> Any:
             return zones.measure(block.values, block.areas())

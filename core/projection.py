@@ -52,7 +52,14 @@ def paired_landscape(
         available,
         {variable: numbered.get(layer, layer) for variable, layer in pairing.items()},
     )
-    used = {band.raster: band.raster.source for band in bands if band.variable.name in names}
+    classed = {
+        name for name, variable in zip(names, variables, strict=True) if variable.categorical
+    }
+    used = {
+        band.raster: replace(band.raster.source, categorical=band.variable.name in classed)
+        for band in bands
+        if band.variable.name in names
+    }
     landscape = Landscape(list(used.values()), progress=progress).select(names)
     landscape.bands = [
         replace(band, variable=replace(band.variable, categorical=variable.categorical))

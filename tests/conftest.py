@@ -5,6 +5,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+# conda has PROJ download datum grids, and no test may depend on the network.
+os.environ["PROJ_NETWORK"] = "OFF"
 headless.load_package()
 
 settings.register_profile(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import traceback
 from collections.abc import Sequence
 from enum import Enum
 from typing import Any, ClassVar
@@ -123,6 +124,8 @@ class Algorithm(QgsProcessingAlgorithm):
         except Exception as error:
             if not (message := describe_failure(error)):
                 raise
+            # Whoever keeps the exception must not keep the layers' files open with it.
+            traceback.clear_frames(error.__traceback__)
             raise QgsProcessingException(message) from None
         if receive := getattr(feedback, "receive_findings", None):
             receive(findings)

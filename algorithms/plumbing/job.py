@@ -11,6 +11,7 @@ from qgis.core import (
     QgsMapLayer,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
+    QgsProcessingFeatureSourceDefinition,
     QgsProcessingFeedback,
     QgsProcessingOutputLayerDefinition,
     QgsProcessingUtils,
@@ -87,6 +88,13 @@ class Job:
 
     def text(self, name: str) -> str:
         return self.read("String", name) if self.algorithm.parameterDefinition(name) else ""
+
+    def vector_layer(self, name: str) -> QgsMapLayer | None:
+        """The layer behind a feature source, even if only its selected features are used."""
+        value = self.parameters.get(name)
+        if isinstance(value, QgsProcessingFeatureSourceDefinition):
+            value = value.source
+        return self.algorithm.parameterAsVectorLayer({name: value}, name, self.context)
 
     def rasters(self, name: str) -> list[QgsMapLayer | str]:
         """A raster parameter's layers. A file that is not already a layer stays a path, since

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from qgis.core import QgsDataSourceUri, QgsMapLayer, QgsProviderRegistry
 
+from ...core.raster.storage import files_of
 from .parameters import RASTER_TYPES
 
 if TYPE_CHECKING:
@@ -49,10 +50,17 @@ def input_locations(job: Job) -> set[Location]:
         if kind == "file":
             found.add(Location(_real(job.read("File", name))))
         elif kind in RASTER_TYPES:
-            found.update(map(_location_of_layer, job.rasters(name)))
-        elif kind == "source" and (layer := job.read("VectorLayer", name)) is not None:
+            found.update(each for layer in job.rasters(name) for each in _raster_locations(layer))
+        elif kind == "source" and (layer := job.vector_layer(name)) is not None:
             found.add(_location_of_layer(layer))
     return found
+
+
+def _raster_locations(layer: QgsMapLayer | str) -> list[Location]:
+    """A raster can be read from other files than its own, as a VRT is."""
+    own = _location_of_layer(layer)
+    others = files_of(layer if isinstance(layer, str) else layer.source())
+    return [own, *(Location(path) for path in map(_real, others) if path != own.container)]
 
 
 def _location_of_layer(layer: QgsMapLayer | str) -> Location:
@@ -64,4 +72,6 @@ def _location_of_layer(layer: QgsMapLayer | str) -> Location:
 
 
 def _real(path: str) -> str:
-    return os.path.normcase(Path(path).resolve())
+    """One spelling for each file. A shapefile goes by the name of its table."""
+    real = Path(path).resolve()
+    return os.path.normcase(real.with_suffix(".dbf") if real.suffix.lower() == ".shp" else real)

@@ -24,9 +24,10 @@ from ...ui.versions import versions
 from . import parameters as define
 from .base import Algorithm, Group
 from .job import Job
+from .masks import read_mask
 from .parameters import MODEL
 from .points import read_one_species
-from .rasters import read_landscape, read_mask, read_raster
+from .rasters import read_landscape, read_raster
 
 TEST_OCCURRENCES = "TEST_OCCURRENCES"
 BIAS = "BIAS"
@@ -96,7 +97,7 @@ class ModellingAlgorithm(Algorithm):
         if job.given(TEST_OCCURRENCES):
             point_sets.append(read_one_species(job, TEST_OCCURRENCES, species)[1])
         landscape = read_landscape(job, records.crs)
-        mask, bias = read_mask(job, landscape), read_raster(job, BIAS)
+        mask, bias = read_mask(job, landscape, species), read_raster(job, BIAS)
         clip = mask if job.flag(CLIP_TO_MASK) else None
         size = job.integer(BACKGROUND_COUNT)
         found = survey(landscape, point_sets, size, job.seed, mask, bias, progress.part(0, 0.15))

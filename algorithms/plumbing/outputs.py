@@ -17,12 +17,14 @@ from qgis.core import (
 )
 
 from ...core.errors import InputError
+from ...core.progress import SILENT, Progress
 from ...core.staging import Staging
 from ...core.table import Table
 from ...ui.styles import Style
 from .loading import load_on_completion
 from .locations import Location, input_locations, location_of
 from .sinks import table_features, write_features
+from .vector_files import require_whole, spare_others_crs
 
 if TYPE_CHECKING:
     from .job import Job
@@ -39,7 +41,7 @@ class Outputs:
         self._staged: dict[str, Path] = {}
         self._staging = Staging()
         self._inputs: set[Location] = set()
-        self._database_writes: list[Callable[[], None]] = []
+        self._database_writes: list[Callable[[], object]] = []
         self._layers: dict[str, tuple[str, Style | None]] = {}
 
     def __enter__(self) -> Outputs:
@@ -118,15 +120,31 @@ class Outputs:
         self._layers[name] = title, style
         destination = self._destinations[name]
 
-        def write() -> None:
-            target = str(self._staged.get(name, destination))
-            written = write_features(self._job, name, target, features, fields, kind, crs)
-            self.results[name] = destination if name in self._staged else written
+        def write(target: str, progress: Progress) -> int:
+            self.results[name], count = write_features(
+                self._job, name, target, features, fields, kind, crs, progress
+            )
+            return count
 
-        if name in self._staged or destination.startswith("memory:"):
-            write()
+        if name in self._staged:
+            self._check_file(name, write(str(self._staged[name]), self._job.progress))
+        elif destination.startswith("memory:"):
+            write(destination, self._job.progress)
         else:
-            self._database_writes.append(write)
+            # A database cannot be staged, so once begun its table is finished.
+            self._database_writes.append(lambda: write(destination, SILENT))
+
+    def _check_file(self, name: str, feature_count: int) -> None:
+        """QGIS adds .gpkg to an ending that it does not know, and a bare table's .shp is a .dbf."""
+        written, asked = Path(self.results[name]), Path(self._destinations[name])
+        if written.suffix.lower() == ".shp" and not written.exists():
+            written = written.with_suffix(".dbf")
+        destination = asked.with_name(written.name)
+        self.require_not_input(destination)
+        require_whole(written, feature_count, str(destination))
+        if destination.suffix.lower() == ".csv":
+            spare_others_crs(written, destination)
+        self.results[name] = str(destination)
 
     def require_not_input(self, destination: Path | str) -> None:
         location = location_of(str(destination))
@@ -139,6 +157,8 @@ class Outputs:
     def _resolve(self, definition: Any) -> str:
         name, value = definition.name(), self._job.raw(definition.name())
         if isinstance(value, QgsProcessingOutputLayerDefinition):
+            if value.useRemapping():
+                raise InputError(f"{name} cannot be appended to a layer. Give it a new name.")
             value = value.sink.valueAsString(self._job.context.expressionContext())[0]
         elif not self._job.given(name):
             return ""
@@ -156,11 +176,10 @@ class Outputs:
             if any(location.overlaps(location_of(each)) for each in self._destinations.values()):
                 raise InputError(f"Two outputs are both '{destination}'. Give each its own name.")
         self._destinations[name] = destination
-        if kind == "rasterDestination" and Path(destination).suffix.lower() not in {
-            ".tif",
-            ".tiff",
-        }:
+        if kind == "rasterDestination" and not destination.lower().endswith((".tif", ".tiff")):
             raise InputError(f"Maps are GeoTIFFs, so '{destination}' must end in .tif.")
+        if destination.startswith("/vsi"):
+            raise InputError(f"The output '{destination}' is not on a disk. Give an ordinary path.")
         if kind == "sink" and not location.is_plain_file:
             return
         if kind != "folderDestination" and Path(destination).is_dir():

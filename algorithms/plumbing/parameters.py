@@ -130,10 +130,8 @@ def categorical_layers() -> Parameter:
     return layers(CATEGORICAL_LAYERS, "Categorical layers (such as soil or biome)", optional=True)
 
 
-def mask() -> Parameter:
-    return QgsProcessingParameterFeatureSource(
-        MASK, tr("Calibration area (mask)"), [POLYGONS], optional=True
-    )
+def mask(label: str = "Calibration area (mask)") -> Parameter:
+    return QgsProcessingParameterFeatureSource(MASK, tr(label), [POLYGONS], optional=True)
 
 
 def model_input() -> Parameter:

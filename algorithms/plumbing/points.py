@@ -4,9 +4,17 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 
 import numpy as np
-from qgis.core import NULL, Qgis, QgsFeatureRequest, QgsProcessingFeatureSource, QgsWkbTypes
+from qgis.core import (
+    NULL,
+    Qgis,
+    QgsFeature,
+    QgsFeatureRequest,
+    QgsProcessingFeatureSource,
+    QgsWkbTypes,
+)
 
 from ...core.errors import InputError
 from ...core.raster.presences import Points
@@ -16,7 +24,8 @@ from .parameters import OCCURRENCES, SPECIES, SPECIES_FIELD
 from .rasters import crs_text
 
 ALL_SPECIES = "*"
-_FEATURES_BETWEEN_CHECKS = 10_000
+FEATURES_BETWEEN_CHECKS = 5_000
+UNCHECKED = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
 
 
 def point_source(job: Job, name: str = OCCURRENCES) -> QgsProcessingFeatureSource:
@@ -53,20 +62,33 @@ def species_field_of(job: Job, source: QgsProcessingFeatureSource, required: boo
     return find_species_column(fields.names()) or ""
 
 
+def species_of(feature: QgsFeature, field: str) -> str:
+    label = feature[field] if field else None
+    return "" if label is None or label == NULL else species_name(label)
+
+
+def matching(names: Sequence[str], wanted: str) -> list[str]:
+    """The name itself or, failing that, those that differ only in case."""
+    if wanted in names:
+        return [wanted]
+    return [name for name in names if name.casefold() == wanted.casefold()]
+
+
+def listing(names: Sequence[str]) -> str:
+    return ", ".join(names[:8]) + ", …" * (len(names) > 8)
+
+
 def read_species(job: Job, name: str = OCCURRENCES, pooled: bool = False) -> dict[str, Points]:
     """Each species' records, by name. Records that name no species are under ""."""
     source = point_source(job, name)
     field = "" if pooled else species_field_of(job, source, required=name == OCCURRENCES)
     request = QgsFeatureRequest().setSubsetOfAttributes([field] * bool(field), source.fields())
-    unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
     coordinates: dict[str, list[tuple[float, float]]] = defaultdict(list)
     unplaced: Counter[str] = Counter()
-    for number, feature in enumerate(source.getFeatures(request, unchecked)):
-        if number % _FEATURES_BETWEEN_CHECKS == 0:
+    for number, feature in enumerate(source.getFeatures(request, UNCHECKED)):
+        if number % FEATURES_BETWEEN_CHECKS == 0:
             job.progress.check()
-        label = feature[field] if field else None
-        species = "" if label is None or label == NULL else species_name(label)
-        geometry = feature.geometry()
+        species, geometry = species_of(feature, field), feature.geometry()
         vertices = geometry.vertices() if geometry.type() == Qgis.GeometryType.Point else ()
         found = [(each.x(), each.y()) for each in vertices if math.isfinite(each.x() + each.y())]
         coordinates[species] += found
@@ -100,13 +122,12 @@ def read_one_species(job: Job, name: str = OCCURRENCES, expected: str = "") -> t
     named = [species for species in by_species if species]
     if not named and (wanted in {"", ALL_SPECIES} or name != OCCURRENCES):
         return "", by_species[""]
-    matches = [species for species in named if species == wanted or not wanted]
-    matches = matches or [species for species in named if species.casefold() == wanted.casefold()]
+    matches = matching(named, wanted) if wanted else named
     if len(matches) != 1:
-        listing = ", ".join(named[:8]) + ", …" * (len(named) > 8) or "no species names"
+        held = listing(named) or "no species names"
         cause = f"no species '{wanted}'" if wanted else f"{len(named)} species"
         raise InputError(
-            f"'{point_source(job, name).sourceName()}' holds {cause} ({listing}). Type one "
+            f"'{point_source(job, name).sourceName()}' holds {cause} ({held}). Type one "
             "species' name under Species, or * to pool all the records."
         )
     points = by_species.pop(matches[0])

@@ -1,4 +1,4 @@
-"""Raster and polygon parameters as the core's landscape and area."""
+"""Raster parameters as the core's landscape."""
 
 from __future__ import annotations
 
@@ -9,24 +9,17 @@ from pathlib import Path
 from qgis.core import (
     Qgis,
     QgsCoordinateReferenceSystem,
-    QgsCoordinateTransform,
-    QgsCsException,
-    QgsFeatureRequest,
-    QgsGeometry,
     QgsProcessingUtils,
     QgsRasterLayer,
     QgsRasterRange,
 )
 
 from ...core.errors import InputError
-from ...core.raster.area import Area
 from ...core.raster.handover import path_to
 from ...core.raster.landscape import Landscape
 from ...core.raster.source import LayerSource
 from .job import Job
-from .parameters import CATEGORICAL_LAYERS, LAYERS, MASK
-
-_POINTS_PER_OUTLINE = 2_000
+from .parameters import CATEGORICAL_LAYERS, LAYERS
 
 
 def crs_text(crs: QgsCoordinateReferenceSystem) -> str:
@@ -106,39 +99,3 @@ def layers_of(job: Job, landscape: Landscape, names: Sequence[str]) -> list[str]
         return QgsProcessingUtils.generateTempFilename(file_name, job.context)
 
     return [path_to(band, temporary) for band in landscape.select(names).bands]
-
-
-def read_mask(job: Job, landscape: Landscape) -> Area | None:
-    """MASK's polygons in the landscape's CRS, or None if it is not given."""
-    if not job.given(MASK):
-        return None
-    source = job.read("Source", MASK)
-    if source is None:
-        raise InputError("The mask cannot be opened. Check its file.")
-    name, target = source.sourceName(), QgsCoordinateReferenceSystem(landscape.grid.crs)
-    to_grid = QgsCoordinateTransform(source.sourceCrs(), target, job.context.transformContext())
-    unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
-    polygons = []
-    for feature in source.getFeatures(QgsFeatureRequest().setNoAttributes(), unchecked):
-        job.progress.check()
-        if feature.geometry().type() == Qgis.GeometryType.Polygon:
-            polygons.append(_moved(feature.geometry(), to_grid, name))
-    if not polygons:
-        raise InputError(f"The mask '{name}' holds no polygon. Choose a polygon layer, or none.")
-    job.note("Calibration area", name)
-    return Area(name, polygons)
-
-
-def _moved(polygon: QgsGeometry, to_grid: QgsCoordinateTransform, name: str) -> bytes:
-    polygon.convertToStraightSegment()
-    if not to_grid.isShortCircuited() and polygon.length() > 0:
-        # A straight edge in one CRS is a curve in another.
-        polygon = polygon.densifyByDistance(polygon.length() / _POINTS_PER_OUTLINE)
-        try:
-            polygon.transform(to_grid)
-        except QgsCsException as error:
-            raise InputError(
-                f"The mask '{name}' reaches beyond what the layers' CRS can show. Check its CRS, "
-                "or clip it to the layers."
-            ) from error
-    return bytes(polygon.asWkb())

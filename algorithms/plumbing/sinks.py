@@ -15,10 +15,12 @@ from qgis.core import (
     QgsFields,
     QgsGeometry,
     QgsProcessingException,
+    QgsWkbTypes,
 )
 from qgis.PyQt.QtCore import QMetaType
 
 from ...core.errors import InputError
+from ...core.progress import Progress
 from ...core.table import Table, rows_of, spreadsheet_safe
 
 if TYPE_CHECKING:
@@ -70,12 +72,12 @@ def write_features(
     fields: QgsFields,
     kind: Qgis.WkbType,
     crs: QgsCoordinateReferenceSystem,
-) -> str:
-    """Write and close a sink, and return the identifier by which QGIS finds the layer."""
+    progress: Progress,
+) -> tuple[str, int]:
+    """Write and close a sink. Returns the identifier by which QGIS finds it, and its rows."""
     label = job.algorithm.parameterDefinition(name).description()
     is_csv = target.lower().endswith(".csv")
-    # Without this a CSV file drops the points' coordinates.
-    options = ["GEOMETRY=AS_WKT"] if is_csv and kind != Qgis.WkbType.NoGeometry else []
+    options = _csv_options(kind, fields) if is_csv else []
     new_keys = QgsFeatureSink.SinkFlag.RegeneratePrimaryKey
     try:
         sink, identifier = job.algorithm.parameterAsSink(
@@ -84,9 +86,11 @@ def write_features(
     except QgsProcessingException as error:
         raise _unwritable(label, error) from error
     remaining = map(_safe_in_spreadsheet, features) if is_csv else iter(features)
+    count = 0
     try:
         while batch := list(islice(remaining, _BATCH)):
-            job.progress.check()
+            progress.check()
+            count += len(batch)
             if not sink.addFeatures(batch, QgsFeatureSink.Flag.FastInsert):
                 raise _unwritable(label, sink.lastError())
         if not sink.flushBuffer():
@@ -94,7 +98,16 @@ def write_features(
     finally:
         # The file closes only now, and a traceback would otherwise keep it open.
         del sink
-    return identifier
+    return identifier, count
+
+
+def _csv_options(kind: Qgis.WkbType, fields: QgsFields) -> list[str]:
+    """Keep the geometry, with the .csvt and .prj files that let QGIS open it as a map layer."""
+    if kind == Qgis.WkbType.NoGeometry:
+        return []
+    is_point = QgsWkbTypes.flatType(kind) == Qgis.WkbType.Point
+    has_own_xy = {"x", "y"} & {name.lower() for name in fields.names()}
+    return [f"GEOMETRY={'AS_XY' if is_point and not has_own_xy else 'AS_WKT'}", "CREATE_CSVT=YES"]
 
 
 def _safe_in_spreadsheet(feature: QgsFeature) -> QgsFeature:

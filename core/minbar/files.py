@@ -1,21 +1,18 @@
 """The CSV files of the R package."""
 
 import csv
-import re
 from collections.abc import Sequence
-from itertools import count
 from pathlib import Path
 
+from ..batch.folder import file_stems
 from ..table import Table, rows_of, spreadsheet_safe
 from .result import Search
 from .tables import r_tables, ranking_table
 
-_LONGEST_NAME = 50
-
 
 def r_files(searches: Sequence[Search]) -> dict[str, Table]:
     """Each file's name and table."""
-    stems = file_stems([search.species for search in searches])
+    stems = name_parts([search.species for search in searches])
     files = {
         f"{start}{stem}.csv": table
         for search, stem in zip(searches, stems, strict=True)
@@ -24,21 +21,13 @@ def r_files(searches: Sequence[Search]) -> dict[str, Table]:
     return files | {"rankingBestBuffer.csv": ranking_table(searches)}
 
 
-def file_stems(names: Sequence[str]) -> list[str]:
-    """Species' names as parts of file names, which differ even where case does not count.
+def name_parts(names: Sequence[str]) -> list[str]:
+    """info_mod_ and a name that starts "means_" would be another species' info_mod_means_.
 
-    >>> file_stems(["Abies alba", "../abies alba", "?"])
-    ['Abies_alba', 'abies_alba_2', 'species']
+    >>> name_parts(["Abies alba", "means Abies alba"])
+    ['Abies_alba', '_means_Abies_alba']
     """
-    taken: dict[str, str] = {}
-    for name in names:
-        plain = re.sub(r"\W+", "_", name).strip("_")[:_LONGEST_NAME] or "species"
-        # info_mod_ and a name that starts "means_" would be another species' info_mod_means_.
-        plain = f"_{plain}" if plain.casefold().startswith("means_") else plain
-        tries = (plain if number == 1 else f"{plain}_{number}" for number in count(1))
-        stem = next(stem for stem in tries if stem.casefold() not in taken)
-        taken[stem.casefold()] = stem
-    return list(taken.values())
+    return ["_" * stem.casefold().startswith("means_") + stem for stem in file_stems(names)]
 
 
 def write_csv(path: Path, table: Table) -> None:

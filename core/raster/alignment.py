@@ -1,19 +1,16 @@
-"""Bring layers of different resolution, extent or CRS to one grid."""
+"""Find the one grid for layers of different resolution, extent or CRS."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from osgeo import gdal, gdal_array
 
 from ..errors import InputError
-from ..progress import SILENT, Progress
-from .crs import is_geographic, same_crs, spatial_reference, transform
-from .gdal_errors import gdal_errors
+from ..progress import Progress
+from .crs import crs_name, is_geographic, same_crs, transform
 from .grid import Grid, Window
-from .source import Band, Raster
+from .source import LayerSource, Raster
 
-_MOST_CELLS_TO_RESAMPLE = 4_000_000
 _EDGE_POINTS = 1025
 _LATTICE_POINTS = 33
 
@@ -43,9 +40,34 @@ def settle_missing_crs(rasters: Sequence[Raster], points_crs: str, progress: Pro
         progress.warn(f"The layer '{name}' has no CRS, and takes that of {lenders[0][1]}.")
 
 
+def require_plausible_crs(raster: Raster) -> None:
+    """Refuse metres that are labelled as degrees, whose cells would have no area."""
+    if is_geographic(raster.grid.crs) and not _could_be_degrees(raster.grid):
+        raise InputError(
+            f"The layer '{raster.source.name}' is said to be in degrees "
+            f"({crs_name(raster.grid.crs)}), but covers {raster.grid.describe_extent()}. Set its "
+            "true CRS under Layer Properties > Source."
+        )
+
+
+def open_beside(source: LayerSource, grid: Grid) -> Raster:
+    """A further raster, such as sampling bias, that is to be read on a settled grid."""
+    raster = Raster(source)
+    require_plausible_crs(raster)
+    if bool(raster.grid.crs) != bool(grid.crs):
+        raster.grid = replace(raster.grid, crs=grid.crs)
+        if not grid.window_in(raster.grid):
+            raise InputError(
+                f"The layer '{source.name}' and the environmental layers must both have a CRS, "
+                "since their grids differ. Set it under Layer Properties > Source."
+            )
+    return raster
+
+
 def _could_be_degrees(grid: Grid) -> bool:
     west, south, east, north = grid.bounds
-    return max(-west, east) <= 360 + grid.cell_width and max(-south, north) <= 90 + grid.cell_height
+    # Reprojection often leaves a margin beyond the poles.
+    return max(-west, east) <= 540 and max(-south, north) <= 135
 
 
 def common_grid(rasters: Sequence[Raster]) -> Grid:
@@ -56,14 +78,19 @@ def common_grid(rasters: Sequence[Raster]) -> Grid:
     for raster in distinct:
         if grid.window_in(raster.grid):
             continue
-        window = _overlap(grid, raster.grid)
-        if window is None:
+        # A global grid may have its seam within the region: 0° to 360° cuts Africa in two.
+        frames = dict.fromkeys([grid, grid.facing(raster.grid)])
+        crops = [frame.crop(window) for frame in frames if (window := overlap(frame, raster.grid))]
+        if not crops:
             raise InputError(
                 f"The layers do not overlap: '{raster.source.name}' covers "
                 f"{raster.grid.describe_extent()}, and '{coarsest.source.name}', where the other "
                 f"layers allow, {grid.describe_extent()}. Check each layer's CRS and region."
             )
-        grid = grid.crop(window)
+        grid = min(crops, key=lambda crop: crop.width)
+    usual = (not is_geographic(each.grid.crs) or each.grid.bounds[2] < 181 for each in distinct)
+    if is_geographic(grid.crs) and grid.west >= 180 and any(usual):
+        return replace(grid, west=grid.west - 360)
     return grid
 
 
@@ -109,7 +136,7 @@ def _within(column: np.ndarray, row: np.ndarray, grid: Grid) -> np.ndarray:
     )
 
 
-def _overlap(grid: Grid, other: Grid, margin: float = 0) -> Window | None:
+def overlap(grid: Grid, other: Grid, margin: float = 0) -> Window | None:
     """The cells of `grid` that `other` covers at least half of, and `margin` cells around."""
     own, carried = _outline(grid), _carry(*_outline(other), other, grid)
     column, row = np.concatenate([own, carried], axis=1)
@@ -122,66 +149,3 @@ def _overlap(grid: Grid, other: Grid, margin: float = 0) -> Window | None:
     )
     window = Window(int(left), int(top), int(right - left), int(bottom - top))
     return window if window.width and window.height else None
-
-
-def read_aligned(
-    bands: Sequence[Band], grid: Grid, out: Sequence[np.ndarray], progress: Progress = SILENT
-) -> None:
-    """Fill `out`, one (row, column) array for each band, from bands that share a grid.
-
-    Cells are averaged, or for categories the commonest class is taken, ignoring missing cells.
-    """
-    own = bands[0].raster.grid
-    if window := grid.window_in(own):
-        for band, values in zip(bands, out, strict=True):
-            progress.check()
-            values[:] = band.raster.read(band.number, window)
-        return
-    window = _overlap(own, grid, margin=2)
-    if window and window.width * window.height > _MOST_CELLS_TO_RESAMPLE and grid.size > 1:
-        for half in _halves(grid):
-            rows = slice(half.row, half.row + half.height)
-            columns = slice(half.column, half.column + half.width)
-            read_aligned(bands, grid.crop(half), [each[rows, columns] for each in out], progress)
-            for band in bands:
-                band.raster.release_cache()
-        return
-    for band, values in zip(bands, out, strict=True):
-        progress.check()
-        values[:] = _resample(band, window, grid) if window else np.nan
-
-
-def _halves(grid: Grid) -> tuple[Window, Window]:
-    """Split by rows while there are any, since most files are stored in rows."""
-    width, height = grid.width, grid.height
-    if height > 1:
-        return Window(0, 0, width, height // 2), Window(0, height // 2, width, height - height // 2)
-    return Window(0, 0, width // 2, 1), Window(width // 2, 0, width - width // 2, 1)
-
-
-def _resample(band: Band, window: Window, grid: Grid) -> np.ndarray:
-    piece = band.raster.grid.crop(window)
-    values = np.ascontiguousarray(band.raster.read(band.number, window))
-    result = np.full((grid.height, grid.width), np.nan, band.dtype)
-    reprojecting = not same_crs(piece.crs, grid.crs)
-    # Between two CRSs GDAL itself carries longitudes round the globe; within one it does not.
-    turns = (-360, 360, 0) if is_geographic(grid.crs) and not reprojecting else (0,)
-    method = "mode" if band.variable.categorical else "average"
-    failure = f"The layer '{band.variable.name}' cannot be aligned with the others"
-    with gdal_errors(failure, "Check its CRS, or warp it to their grid first."):
-        target = _in_memory(result, grid, reprojecting)
-        for turn in turns:
-            turned = replace(piece, west=piece.west + turn)
-            if reprojecting or (turned.west < grid.bounds[2] and turned.bounds[2] > grid.west):
-                gdal.Warp(target, _in_memory(values, turned, reprojecting), resampleAlg=method)
-        target.FlushCache()
-    return result
-
-
-def _in_memory(values: np.ndarray, grid: Grid, with_crs: bool) -> gdal.Dataset:
-    dataset = gdal_array.OpenArray(values)
-    dataset.SetGeoTransform(grid.geotransform)
-    if with_crs:
-        dataset.SetSpatialRef(spatial_reference(grid.crs))
-    dataset.GetRasterBand(1).SetNoDataValue(np.nan)
-    return dataset

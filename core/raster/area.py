@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 from osgeo import gdal, gdal_array, ogr
 
-from .crs import is_geographic
 from .gdal_errors import gdal_errors
+from .grid import Grid
 from .landscape import Block
 
 
@@ -24,6 +24,7 @@ class Area:
                 feature = ogr.Feature(self._layer.GetLayerDefn())
                 feature.SetGeometry(ogr.CreateGeometryFromWkb(polygon))
                 self._layer.CreateFeature(feature)
+            self._extent = self._layer.GetExtent() if polygons else (0, 0, 0, 0)
 
     def contains(self, block: Block) -> np.ndarray:
         """Which of the block's valid cells are inside."""
@@ -32,9 +33,11 @@ class Area:
         failure = f"The mask '{self.name}' cannot be laid on the grid"
         with gdal_errors(failure, "Repair its geometries."), gdal.quiet_errors():
             image = gdal_array.OpenArray(inside)
-            for turn in (-360, 0, 360) if is_geographic(grid.crs) else (0,):
-                image.SetGeoTransform(replace(grid, west=grid.west + turn).geotransform)
-                gdal.RasterizeLayer(image, [1], self._layer, burn_values=[1])
+            for turn in grid.turns:
+                turned = replace(grid, west=grid.west + turn)
+                if self._reaches(turned):
+                    image.SetGeoTransform(turned.geotransform)
+                    gdal.RasterizeLayer(image, [1], self._layer, burn_values=[1])
             image.FlushCache()
         return inside.view(bool)[block.valid]
 
@@ -42,3 +45,7 @@ class Area:
         """The block with only the cells inside."""
         inside = self.contains(block)
         return replace(block, valid=block.spread(inside, False), values=block.values[inside])
+
+    def _reaches(self, grid: Grid) -> bool:
+        (west, south, east, north), (left, right, bottom, top) = grid.bounds, self._extent
+        return left < east and west < right and bottom < north and south < top

@@ -5,9 +5,12 @@ from functools import lru_cache
 import numpy as np
 from osgeo import gdal, osr
 
+from ..errors import InputError
 from .gdal_errors import gdal_errors
 
 WGS84 = "EPSG:4326"
+_PROJ_NETWORK_ERROR = 4099
+_MOST_SUSPECTS = 20
 
 
 def spatial_reference(crs: str) -> osr.SpatialReference:
@@ -37,6 +40,17 @@ def same_crs(first: str, second: str) -> bool:
     return bool(spatial_reference(first).IsSame(spatial_reference(second), ignoring_axis_order))
 
 
+@lru_cache(maxsize=64)
+def unprojected(crs: str) -> str:
+    """The longitudes and latitudes on which a CRS is built, reached with no change of datum."""
+    reference = spatial_reference(crs)
+    if not reference.IsProjected():
+        return crs
+    globe = reference.CloneGeogCS()
+    # Some French CRSs count in grads.
+    return globe.ExportToWkt() if round(np.degrees(globe.GetAngularUnits()), 6) == 1 else WGS84
+
+
 def crs_name(crs: str) -> str:
     return spatial_reference(crs).GetName() if crs else "no CRS"
 
@@ -52,6 +66,15 @@ def transform(
     with gdal_errors(failure, "Check each layer's CRS."), osr.ExceptionMgr():
         transformation = osr.CoordinateTransformation(*references)
     with osr.ExceptionMgr(useExceptions=False), gdal.quiet_errors():
-        moved = np.array(transformation.TransformPoints(np.column_stack([x.ravel(), y.ravel()])))
-    moved[~np.isfinite(moved[:, :2]).all(axis=1)] = np.nan
+        points = np.column_stack([x.ravel(), y.ravel()])
+        moved = np.array(transformation.TransformPoints(points))
+        lost = ~np.isfinite(moved[:, :2]).all(axis=1)
+        suspects = points[lost & np.isfinite(points).all(axis=1)][:_MOST_SUSPECTS].tolist()
+        causes = {transformation.TransformPointWithErrorCode(*each, 0, 0)[4] for each in suspects}
+    if _PROJ_NETWORK_ERROR in causes:
+        raise InputError(
+            f"{failure}: PROJ cannot download a datum grid. Go online, or start QGIS with "
+            "PROJ_NETWORK=OFF."
+        )
+    moved[lost] = np.nan
     return moved[:, 0].reshape(x.shape), moved[:, 1].reshape(x.shape)

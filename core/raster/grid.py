@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .crs import WGS84, crs_name, is_geographic, same_crs, transform
+from .crs import WGS84, crs_name, is_geographic, same_crs, transform, unprojected
 
 TILE = 256
 _EQUATORIAL_RADIUS_KM = 6378.137
 _ECCENTRICITY = 0.0818191908426215
 # Grids whose edges differ by less than this share of a cell are one grid, written with rounding.
-_ROUNDING = 0.02
+ROUNDING = 0.02
 _AREA_LATTICE = 65
 
 
@@ -25,6 +25,11 @@ class Window(NamedTuple):
     row: int
     width: int
     height: int
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        """Its place in a (row, column) array."""
+        return slice(self.row, self.row + self.height), slice(self.column, self.column + self.width)
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,11 @@ class Grid:
     def whole(self) -> Window:
         return Window(0, 0, self.width, self.height)
 
+    @property
+    def turns(self) -> tuple[int, ...]:
+        """What can be added to an x without moving it on the ground."""
+        return (-360, 360, 0) if is_geographic(self.crs) else (0,)
+
     def describe(self) -> str:
         return (
             f"{self.width:,} × {self.height:,} cells of {self.cell_width:.6g} × "
@@ -75,6 +85,17 @@ class Grid:
     def crop(self, window: Window) -> Grid:
         west, north = self.coordinates(window.column, window.row)
         return replace(self, west=west, north=north, width=window.width, height=window.height)
+
+    def facing(self, other: Grid) -> Grid:
+        """The same cells, with longitudes counted so that they lie round the other's centre."""
+        if not is_geographic(self.crs):
+            return self
+        centre = np.array([other.coordinates(other.width / 2, other.height / 2)])
+        longitude = transform(centre[:, 0], centre[:, 1], other.crs, self.crs)[0][0]
+        span = self.width * self.cell_width
+        step = self.cell_width if span > 360 - self.cell_width / 2 else 360
+        steps = round(float(np.nan_to_num(longitude - self.west - span / 2)) / step)
+        return replace(self, west=self.west + steps * step)
 
     def coordinates(self, column: Any, row: Any) -> tuple[Any, Any]:
         """The x and y of positions counted in cells from the north-west corner."""
@@ -114,19 +135,25 @@ class Grid:
         column, row = window.column, window.row
         expected = [column, column + self.width, row, row + self.height]
         fits = (
-            np.allclose([*columns, *rows], expected, rtol=0, atol=_ROUNDING)
+            np.allclose([*columns, *rows], expected, rtol=0, atol=ROUNDING)
             and 0 <= column <= other.width - self.width
             and 0 <= row <= other.height - self.height
         )
         return window if fits and same_crs(self.crs, other.crs) else None
 
-    def windows(self, most_cells: int) -> Iterator[Window]:
-        """Cover the grid with runs of whole tiles, from west to east and then north to south."""
-        width = TILE * max(1, most_cells // TILE**2)
-        for row in range(0, self.height, TILE):
+    def windows(self, most_cells: int, in_rows: bool = False) -> Iterator[Window]:
+        """Cover the grid from west to east and north to south, with runs of whole tiles.
+
+        `in_rows` makes them as wide as the grid, and an even fraction of a tile high.
+        """
+        height = TILE
+        while in_rows and height > 1 and height * self.width > most_cells:
+            height //= 2
+        width = TILE * max(1, most_cells // (height * TILE) + in_rows)
+        for row in range(0, self.height, height):
             for column in range(0, self.width, width):
                 yield Window(
-                    column, row, min(width, self.width - column), min(TILE, self.height - row)
+                    column, row, min(width, self.width - column), min(height, self.height - row)
                 )
 
     def cell_areas(self, window: Window) -> np.ndarray:
@@ -142,7 +169,8 @@ class Grid:
         rows, columns = (np.linspace(0, side - 1, min(side, _AREA_LATTICE)) for side in shape)
         lattice = self.areas_at(*np.meshgrid(window.column + columns, window.row + rows))
         known = np.isfinite(lattice)
-        lattice[~known] = np.median(lattice[known]) if known.any() else 1.0
+        nominal = self.cell_width * self.cell_height / 1e6
+        lattice[~known] = np.median(lattice[known]) if known.any() else nominal
         across = np.array([np.interp(np.arange(window.width), columns, row) for row in lattice])
         between = np.interp(np.arange(window.height), rows, np.arange(len(rows)))
         above, share = between.astype(int), (between % 1)[:, None]
@@ -150,8 +178,9 @@ class Grid:
 
     def areas_at(self, column: np.ndarray, row: np.ndarray) -> np.ndarray:
         """The area in km² of a cell at each position, from the ground lengths of its axes."""
+        globe = unprojected(self.crs)
         west, east, north, south = (
-            _earth_centred(*transform(*self.coordinates(column + x, row + y), self.crs, WGS84))
+            _earth_centred(*transform(*self.coordinates(column + x, row + y), self.crs, globe))
             for x, y in ((0.45, 0.5), (0.55, 0.5), (0.5, 0.45), (0.5, 0.55))
         )
         return 100 * np.linalg.norm(np.cross(east - west, north - south), axis=-1)

@@ -30,7 +30,7 @@ def path_to(band: Band, temporary: Callable[[str], str]) -> str:
             path,
             source.path,
             format="VRT",
-            bandList=[band.number],
+            bandList=[band.number, *filter(None, [band.raster.alpha_band])],
             outputSRS=band.raster.grid.crs or None,
             noData="none" if ignores_nodata else None,
             metadataOptions=[f"{SETTINGS_TAG}={json.dumps(settings)}"],

@@ -13,15 +13,17 @@ import numpy as np
 from ..errors import InputError, require_between
 from ..progress import SILENT, Progress
 from ..sample import MOST_VARIABLES, Variable
-from .alignment import common_grid, read_aligned, settle_missing_crs
+from .alignment import common_grid, require_plausible_crs, settle_missing_crs
 from .grid import TILE, Grid, Window
+from .regridding import read_aligned
 from .source import Band, LayerSource, Raster
 
 MOST_CELLS = 10_000_000_000
 _VALUES_PER_BLOCK = 4_000_000
 _MOST_CELLS_PER_BLOCK = 500_000
 # A landscape up to this size is kept after its first reading; a larger one is read for each pass.
-_MOST_BYTES_KEPT = 400_000_000
+_MOST_BYTES_KEPT = 100_000_000
+_MOST_CELLS_IN_A_ROW_OF_TILES = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,8 @@ class Landscape:
         self.bands = [band for raster in rasters for band in raster.bands()]
         require_between("The number of variables", len(self.bands), 1, MOST_VARIABLES)
         _require_distinct_names(self.bands)
+        for raster in rasters:
+            require_plausible_crs(raster)
         settle_missing_crs(rasters, points_crs, progress)
         self.grid = common_grid(rasters)
         require_between("The number of cells in the layers", self.grid.size, 1, MOST_CELLS)
@@ -91,8 +95,11 @@ class Landscape:
     @property
     def sources(self) -> list[LayerSource]:
         """The layers, with the CRS that each was found to have."""
-        rasters = dict.fromkeys(band.raster for band in self.bands)
-        return [replace(raster.source, crs=raster.grid.crs) for raster in rasters]
+        return [replace(raster.source, crs=raster.grid.crs) for raster in self._rasters]
+
+    @property
+    def _rasters(self) -> list[Raster]:
+        return list(dict.fromkeys(band.raster for band in self.bands))
 
     def select(self, names: Sequence[str]) -> Landscape:
         """The named variables alone, in that order, on the same grid."""
@@ -110,8 +117,7 @@ class Landscape:
         """Every window of the grid in turn, those with no valid cell included."""
         dtype = np.result_type(*(band.dtype for band in self.bands))
         keeping = self.grid.size * len(self.bands) * dtype.itemsize <= _MOST_BYTES_KEPT
-        block_cells = min(_MOST_CELLS_PER_BLOCK, _VALUES_PER_BLOCK // len(self.bands))
-        windows, kept = list(self.grid.windows(block_cells)), []
+        windows, kept = self._windows(), []
         for number, window in enumerate(windows):
             progress.update(number / len(windows))
             block = self._kept[number] if self._kept else self._read(window, dtype, progress)
@@ -119,10 +125,22 @@ class Landscape:
                 kept.append(block)
             yield block
         self._kept = kept
+        for raster in self._rasters:
+            raster.release_cache()
+            _warn_of_fills(raster, progress)
+
+    def _windows(self) -> list[Window]:
+        """Tiles, unless GDAL would have to hold long rows for them, or decode those many times."""
+        widths = {True: 0, False: 0}
+        for band in self.bands:
+            widths[band.raster.is_tiled] += band.raster.grid.width
+        in_rows = widths[False] > max(widths[True], _MOST_CELLS_IN_A_ROW_OF_TILES / TILE)
+        cells = min(_MOST_CELLS_PER_BLOCK, _VALUES_PER_BLOCK // len(self.bands))
+        return list(self.grid.windows(cells, in_rows))
 
     def _read(self, window: Window, dtype: np.dtype, progress: Progress) -> Block:
-        if window.column == 0 and window.row % (2 * TILE) == 0:
-            for raster in {band.raster for band in self.bands}:
+        for raster in self._rasters:
+            if _is_done_with_cache(raster, window):
                 raster.release_cache()
         stack = np.empty((len(self.bands), window.height, window.width), dtype)
         sharing_a_grid = defaultdict(list)
@@ -139,6 +157,22 @@ class Landscape:
         return Block(self.grid, window, valid, by_variable.T)
 
 
+def _is_done_with_cache(raster: Raster, window: Window) -> bool:
+    """Whether this window starts on tiles or strips that those before it did not touch."""
+    if raster.is_tiled and raster.block_height <= window.height:
+        return True
+    return window.column == 0 and window.row % raster.block_height < window.height
+
+
+def _warn_of_fills(raster: Raster, progress: Progress) -> None:
+    for fill in sorted(raster.undeclared_fills - raster.reported_fills):
+        progress.warn(
+            f"The layer '{raster.source.name}' holds {fill}, a usual mark of missing data, "
+            "without declaring it. Those cells are taken to have no value."
+        )
+    raster.reported_fills |= raster.undeclared_fills
+
+
 def _require_distinct_names(bands: Sequence[Band]) -> None:
     name, count = Counter(band.variable.name for band in bands).most_common(1)[0]
     if count > 1:
@@ -151,7 +185,8 @@ def _require_distinct_names(bands: Sequence[Band]) -> None:
 def _describe_alignment(rasters: Sequence[Raster], grid: Grid) -> Iterator[str]:
     yield f"The grid is {grid.describe()}; {grid.describe_extent()}."
     for raster in rasters:
-        window, name = grid.window_in(raster.grid), raster.source.name
+        own = raster.grid if grid.window_in(raster.grid) else raster.grid.facing(grid)
+        window, name = grid.window_in(own), raster.source.name
         if window is None:
             method = "the commonest class (mode)" if raster.source.categorical else "averaging"
             yield f"'{name}' ({raster.grid.describe()}) is aligned to it by {method}."

@@ -10,12 +10,13 @@ import numpy as np
 from ..errors import InputError
 from ..progress import SILENT, Progress
 from ..sample import Sample, Variable
-from .alignment import read_aligned, settle_missing_crs
+from .alignment import open_beside
 from .area import Area
 from .grid import Grid
 from .landscape import Block, Landscape
 from .presences import Points, Presences
-from .source import Band, LayerSource, Raster
+from .regridding import read_aligned
+from .source import Band, LayerSource
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def survey(
     located = [(points.cells_in(grid), points.swapped().cells_in(grid)) for points in point_sets]
     lookup = _Lookup([cells for pair in located for cells in pair], variable_count)
     reservoir = _Reservoir(background_size, variable_count, seed)
-    bias_band = _open_bias(bias, landscape, progress) if bias else None
+    bias_band = open_beside(bias, grid).bands()[0] if bias else None
     valid_count, cell_count, area = 0, 0, 0.0
     for block in landscape.blocks(progress):
         if not len(block.values):
@@ -84,12 +85,6 @@ def survey(
         for points, pair in zip(point_sets, located, strict=True)
     ]
     return Survey(landscape.variables, presences, *reservoir.result(), cell_count, area)
-
-
-def _open_bias(source: LayerSource, landscape: Landscape, progress: Progress) -> Band:
-    raster = Raster(source)
-    settle_missing_crs([raster, *{band.raster for band in landscape.bands}], "", progress)
-    return raster.bands()[0]
 
 
 def _read_bias(band: Band, block: Block, progress: Progress) -> np.ndarray:

@@ -62,7 +62,8 @@ def raster_writer(
             target = dataset.GetRasterBand(band)
             target.WriteArray(image, window.column, window.row)
             # Otherwise GDAL holds the finished tiles until its cache, a gigabyte or so, is full.
-            target.FlushCache()
+            if (window.row + window.height) % TILE == 0:
+                target.FlushCache()
 
     try:
         yield write

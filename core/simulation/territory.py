@@ -10,11 +10,12 @@ import numpy as np
 
 from ..errors import InputError, require_between
 from ..progress import SILENT, Progress
-from ..raster.alignment import read_aligned
+from ..raster.alignment import open_beside
 from ..raster.crs import WGS84
 from ..raster.grid import Grid, Window
 from ..raster.landscape import Landscape
-from ..raster.source import LayerSource, Raster
+from ..raster.regridding import read_aligned
+from ..raster.source import LayerSource
 from ..raster.writer import nodata_of, write_raster
 from .environment import Environment, simulate_landscape
 from .settings import MOST_VALUES, LandscapeDesign
@@ -53,7 +54,7 @@ class Territory:
         image = self.image(values)
         for window in self.grid.windows(_CELLS_AT_A_TIME):
             progress.check()
-            yield window, _piece(image, window)
+            yield window, image[window.slices]
 
     def write_layers(self, folder: Path, progress: Progress = SILENT) -> None:
         """Write the environment's values under their `file_names`."""
@@ -115,17 +116,10 @@ def read_territory(landscape: Landscape, progress: Progress = SILENT) -> Territo
 def with_bias(territory: Territory, bias: LayerSource, progress: Progress = SILENT) -> Territory:
     """The same territory, searched with the effort that a raster gives. Nodata is no effort."""
     grid = territory.grid
-    raster = Raster(bias)
-    if not raster.grid.crs and replace(raster.grid, crs=grid.crs).window_in(grid) == grid.whole:
-        raster.grid = grid
-    if bool(raster.grid.crs) != bool(grid.crs):
-        raise InputError(
-            f"The bias layer '{bias.name}' and the landscape must both have a CRS. Set it under "
-            "Layer Properties > Source."
-        )
+    raster = open_beside(bias, grid)
     image = np.empty((grid.height, grid.width), np.float32)
     for window in grid.windows(_CELLS_AT_A_TIME):
-        read_aligned(raster.bands()[:1], grid.crop(window), [_piece(image, window)], progress)
+        read_aligned(raster.bands()[:1], grid.crop(window), [image[window.slices]], progress)
     effort = np.nan_to_num(
         image.ravel() if territory.cells is None else image.take(territory.cells)
     )
@@ -137,11 +131,6 @@ def with_bias(territory: Territory, bias: LayerSource, progress: Progress = SILE
         )
     environment = replace(territory.environment, effort=effort / effort.max())
     return replace(territory, environment=environment)
-
-
-def _piece(image: np.ndarray, window: Window) -> np.ndarray:
-    column, row, width, height = window
-    return image[row : row + height, column : column + width]
 
 
 def _standardise(values: np.ndarray, name: str, progress: Progress) -> tuple[float, float]:

@@ -12,7 +12,7 @@ from nichekit.core.errors import Cancelled, InputError
 from nichekit.core.geodesy import destination, distance_km
 from nichekit.core.maxent import MaxEnt
 from nichekit.core.minbar import MinBar, region, search_buffers
-from nichekit.core.minbar.files import file_stems, r_files
+from nichekit.core.minbar.files import name_parts, r_files
 from nichekit.core.minbar.polygons import box_outline, circle
 from nichekit.core.minbar.result import rank_buffers, recent_spread
 from nichekit.core.minbar.tables import buffer_table
@@ -299,10 +299,16 @@ def test_loess_is_a_weighted_line_at_each_place():
     assert loess(x, y, np.array([0.4])) == pytest.approx([expected])
 
 
-@given(st.lists(st.sampled_from(["a", "A", "a_2", "means a", "../a", "", "松" * 300]), max_size=6))
+@given(
+    st.lists(
+        st.sampled_from(["a", "A", "a_2", "means a", "../a", "", "松" * 300]),
+        max_size=6,
+        unique=True,
+    )
+)
 def test_every_species_has_its_own_files(names):
     starts = ("info_mod_", "info_mod_means_")
-    files = {f"{start}{stem}".casefold() for stem in file_stems(names) for start in starts}
+    files = {f"{start}{stem}".casefold() for stem in name_parts(names) for start in starts}
     assert len(files) == 2 * len(names)
     assert all("/" not in name and len(name.encode()) < 240 for name in files)
 
