@@ -15,7 +15,7 @@ START_COUNT = 256
 # as it does a bound.
 _STEPS_TO_LARGEST = 127
 # Keeps coefficients finite where presences and background can be told apart perfectly.
-_RIDGE = 0.03
+RIDGE = 0.03
 _NEWTON_STEPS = 4
 _GRADIENT_STEPS = 5
 _RUNS_AT_ONCE = 4
@@ -83,7 +83,7 @@ def regress(design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     run_count, term_count, row_count = design.shape
     by_row = np.ascontiguousarray(design.transpose(0, 2, 1))
     signs = np.repeat(np.float32([-1, 1]), ROWS_PER_CLASS)
-    ridge = np.diag(np.float32([*[_RIDGE] * (term_count - 1), 1e-6]))
+    ridge = np.diag(np.float32([*[RIDGE] * (term_count - 1), 1e-6]))
     coefficients = np.zeros((run_count, term_count, 1), np.float32)
     for _ in range(_NEWTON_STEPS):
         # 2p - 1, which cannot overflow as p's exponential can.

@@ -1,0 +1,45 @@
+"""Run the benchmarks, each in a process of its own, on the cores that its figures are for.
+
+Name some to run only those. The slow ones run only when named.
+"""
+
+import os
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+# Name: cores, then the script and its arguments.
+USUAL = {
+    "garp": (1, "garp.py"),
+    "garp-two-cores": (2, "garp.py", "--two-threads"),
+    "maxent": (1, "maxent.py"),
+    "nceas": (2, "nceas.py"),
+    "minbar": (1, "minbar.py"),
+    "occurrences": (1, "occurrences.py"),
+    "simulation": (1, "simulation.py"),
+    "evaluation": (1, "evaluation.py"),
+    "scaling": (1, "scaling.py"),
+}
+SLOW = {
+    "continent": (2, "garp.py", "--two-threads", "--large"),
+    "nceas-all": (2, "nceas.py", "--all"),
+    "evidence": (1, "evidence.py"),
+    "recovery": (2, "recovery.py"),
+}
+
+
+def main(names: list[str]) -> None:
+    known = USUAL | SLOW
+    if unknown := set(names) - set(known):
+        sys.exit(f"No benchmark is named {', '.join(unknown)}. Choose from {', '.join(known)}.")
+    for name in names or USUAL:
+        count, script, *arguments = known[name]
+        cores = sorted(os.sched_getaffinity(0))[-count:]
+        print(f"\n{name}, on {len(cores)} core{'s' * (len(cores) > 1)}", flush=True)
+        command = [sys.executable, str(Path(__file__).with_name(script)), *arguments]
+        subprocess.run(command, check=True, preexec_fn=partial(os.sched_setaffinity, 0, cores))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
