@@ -12,6 +12,7 @@ from qgis.core import (
 )
 
 from ..core.errors import InputError
+from ..core.maxent import MaxEnt
 from ..core.minbar import MinBar, Search, search_buffers
 from ..core.minbar.files import r_files, write_csv
 from ..core.minbar.polygons import box_outline, circle
@@ -27,15 +28,12 @@ from ..ui.charts.theme import BLUE, GREEN, GREY, ORANGE, VERMILION
 from ..ui.findings import Findings
 from .plumbing import parameters as define
 from .plumbing.base import Algorithm, Group
-from .plumbing.garp import garp_parameters, read_garp
 from .plumbing.job import Job
-from .plumbing.maxent import maxent_parameters, read_maxent
+from .plumbing.learners import learner_choice, learner_parameters, read_learner
 from .plumbing.parameters import OUTPUT, POLYGONS, SPECIES
 from .plumbing.points import read_one_species, read_species
 from .plumbing.rasters import read_landscape
 
-LEARNER = "LEARNER"
-LEARNERS = ("MaxEnt", "GARP")
 CENTRE = "CENTRE"
 BEST_AREA = "BEST_AREA"
 BEST_BUFFER = "BEST_BUFFER"
@@ -101,13 +99,13 @@ class MinBarBufferSearch(Algorithm):
             define.layers(),
             define.categorical_layers(),
             *settings[:2],
-            define.choice(LEARNER, "Learner", LEARNERS),
+            learner_choice(),
             define.text(SPECIES, "Species to search (if empty, each in turn; * pools them)"),
             define.species_field(),
             *settings[2:6],
             QgsProcessingParameterPoint(CENTRE, centre, optional=True),
             define.seed(),
-            *define.advanced(*settings[6:], *maxent_parameters(), *_garp_parameters()),
+            *define.advanced(*settings[6:], *learner_parameters()),
             define.threads(),
             define.vector_output(OUTPUT, "Buffers", POLYGONS),
             define.vector_output(BEST_AREA, "Best calibration area", POLYGONS, by_default=True),
@@ -131,13 +129,6 @@ def _setting(name: str, label: str) -> define.Parameter:
     return declare(name.upper(), label, getattr(MinBar, name), *LIMITS[name])
 
 
-def _garp_parameters() -> list[define.Parameter]:
-    parameters = garp_parameters()
-    for parameter in parameters:
-        parameter.setDescription(f"GARP: {parameter.description()}")
-    return parameters
-
-
 def _read_settings(job: Job) -> MinBar:
     numbers: dict[str, Any] = {
         name: (job.integer if name in _WHOLE_NUMBERS else job.number)(name.upper())
@@ -153,9 +144,8 @@ def _read_settings(job: Job) -> MinBar:
 
 
 def _read_learner(job: Job) -> Learner:
-    if LEARNERS[job.choice(LEARNER)] == "GARP":
-        return read_garp(job)
-    return replace(read_maxent(job), importance=False)
+    learner = read_learner(job)
+    return replace(learner, importance=False) if isinstance(learner, MaxEnt) else learner
 
 
 def _read_records(job: Job) -> dict[str, Points]:

@@ -38,16 +38,14 @@ from ..ui.versions import versions
 from .evaluate_prediction import read_threshold_rule, threshold_rule
 from .plumbing import parameters as define
 from .plumbing.base import Algorithm, Group
-from .plumbing.garp import garp_parameters, read_garp
 from .plumbing.job import Job
+from .plumbing.learners import learner_choice, learner_parameters, read_learner
 from .plumbing.masks import read_mask
-from .plumbing.maxent import maxent_parameters, read_maxent
 from .plumbing.modelling import BACKGROUND_COUNT, BIAS
 from .plumbing.parameters import SEED
 from .plumbing.points import read_species
 from .plumbing.rasters import read_landscape, read_raster
 
-LEARNER = "LEARNER"
 SCHEDULER = "SCHEDULER"
 RESUME = "RESUME"
 OUTPUT_FOLDER = "OUTPUT_FOLDER"
@@ -55,7 +53,6 @@ SUMMARY = "SUMMARY"
 RICHNESS = "RICHNESS"
 MODELLED_COUNT = "MODELLED_COUNT"
 FAILED_COUNT = "FAILED_COUNT"
-LEARNERS = ("MaxEnt", "GARP")
 
 
 class ModelSpecies(Algorithm):
@@ -93,7 +90,7 @@ class ModelSpecies(Algorithm):
             define.layers(optional=True),
             define.categorical_layers(),
             define.mask(),
-            define.choice(LEARNER, "Learner", LEARNERS),
+            learner_choice(),
             threshold_rule(),
             define.seed(),
             *define.advanced(
@@ -101,8 +98,7 @@ class ModelSpecies(Algorithm):
                 define.flag(RESUME, "Keep the species that an earlier run finished", True),
                 define.raster(BIAS, "Sampling bias (relative effort)", optional=True),
                 define.integer(BACKGROUND_COUNT, "Background cells", None, 100, 1_000_000),
-                *maxent_parameters(),
-                *map(_marked_as_garp, garp_parameters()),
+                *learner_parameters(),
             ),
             define.threads(),
             QgsProcessingParameterFolderDestination(OUTPUT_FOLDER, folder),
@@ -158,11 +154,6 @@ class ModelSpecies(Algorithm):
         return Findings(charts=[species_chart(summary)], tables={"Species": summary})
 
 
-def _marked_as_garp(parameter: define.Parameter) -> define.Parameter:
-    parameter.setDescription(f"GARP: {parameter.description()}")
-    return parameter
-
-
 def _read_records(job: Job) -> dict[str, Points]:
     records = read_species(job)
     if unnamed := records.pop("", None):
@@ -189,9 +180,8 @@ def _name_files(job: Job, names: Sequence[str], folder: BatchFolder) -> list[str
 def _read_learner(job: Job) -> tuple[Garp | MaxEnt, int]:
     """The learner, and how many background cells it gets."""
     size = job.integer(BACKGROUND_COUNT) if job.given(BACKGROUND_COUNT) else None
-    if LEARNERS[job.choice(LEARNER)] == "GARP":
-        return read_garp(job), size or GARP_BACKGROUND
-    return read_maxent(job), size or MAXENT_BACKGROUND
+    learner = read_learner(job)
+    return learner, size or (GARP_BACKGROUND if isinstance(learner, Garp) else MAXENT_BACKGROUND)
 
 
 def _read_seed(job: Job, folder: BatchFolder) -> int:

@@ -39,6 +39,8 @@ class Job:
         self.algorithm, self.parameters, self.context = algorithm, parameters, context
         self.facts: dict[str, str] = {}
         self.warnings: list[str] = []
+        # Parameters that had no part in this run, and so none in its report.
+        self.unused: set[str] = set()
         self._feedback = feedback
         self.progress = Progress(
             show=lambda fraction: feedback.setProgress(100 * fraction),
@@ -141,7 +143,7 @@ class Job:
         findings.settings = {
             definition.description(): shown
             for definition in self.algorithm.parameterDefinitions()
-            if (shown := self._shown(definition))
+            if definition.name() not in self.unused and (shown := self._shown(definition))
         }
 
     def _shown(self, definition: Parameter) -> str:

@@ -81,9 +81,9 @@ def _all_in_project(*values: object) -> bool:
 
 
 def _records() -> Values:
-    """The active layer if it holds points; else the last that were used."""
+    """The active layer if it holds points; else the last that were used, or the only ones."""
     active = utils.iface.activeLayer()
-    if isinstance(active, QgsVectorLayer) and active.geometryType() == Qgis.GeometryType.Point:
+    if _holds_points(active):
         # A split leaves its test records active, and no model may be fitted on those.
         split = _last(lambda run: active in map(layer_in_project, halves_of(run).values()))
         return halves_of(split) or {OCCURRENCES: active.id()}
@@ -92,7 +92,13 @@ def _records() -> Values:
         return run.algorithm not in _NOT_FITTING and _all_in_project(run.inputs.get(OCCURRENCES))
 
     last = _last(suits)
-    return halves_of(last) or last.given(OCCURRENCES, TEST_OCCURRENCES)
+    points = list(filter(_holds_points, QgsProject.instance().mapLayers().values()))
+    only = {OCCURRENCES: points[0].id()} if len(points) == 1 else {}
+    return halves_of(last) or last.given(OCCURRENCES, TEST_OCCURRENCES) or only
+
+
+def _holds_points(layer: QgsMapLayer | None) -> bool:
+    return isinstance(layer, QgsVectorLayer) and layer.geometryType() == Qgis.GeometryType.Point
 
 
 def _variables() -> Values:
