@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from qgis.core import (
     QgsCoordinateReferenceSystem,
@@ -12,7 +14,6 @@ from qgis.core import (
 )
 
 from ..core.errors import InputError
-from ..core.occurrences.importing import Records, read_records
 from ..core.occurrences.screening import Reason
 from ..core.occurrences.settings import ImportSettings
 from ..core.raster.crs import WGS84
@@ -26,6 +27,9 @@ from .plumbing.bulk import write_chunks
 from .plumbing.job import Job
 from .plumbing.parameters import OUTPUT, POINTS, SPECIES_FIELD, tr
 from .plumbing.record_layer import NO_SPECIES
+
+if TYPE_CHECKING:
+    from ..core.occurrences.importing import Records
 
 INPUT = "INPUT"
 X_FIELD = "X_FIELD"
@@ -95,6 +99,8 @@ class ImportOccurrences(Algorithm):
         ]
 
     def execute(self, job: Job) -> Findings:
+        from ..core.occurrences.importing import read_records
+
         crs = job.read("Crs", CRS) if job.given(CRS) else QgsCoordinateReferenceSystem(WGS84)
         if not crs.isValid():
             raise InputError(f"The CRS '{job.raw(CRS)}' is not known. Give a code like {WGS84}.")

@@ -5,7 +5,6 @@ from __future__ import annotations
 from ..core.errors import InputError
 from ..core.occurrences import settings
 from ..core.occurrences.division import Division
-from ..core.occurrences.splitting import split
 from ..ui import styles
 from ..ui.charts.occurrences import KEPT_COLOUR, REMOVED_COLOUR, split_chart
 from ..ui.findings import Findings
@@ -63,6 +62,8 @@ class SplitOccurrences(Algorithm):
         ]
 
     def execute(self, job: Job) -> Findings:
+        from ..core.occurrences.splitting import split
+
         part = job.progress.part
         layer = RecordLayer(job, part(0, 0.3))
         testing = split(

@@ -20,8 +20,8 @@ from qgis.PyQt.QtCore import QPointF, QSizeF
 GROUP = "6 Whole studies"
 # The diagram has three columns: inputs, steps and outputs.
 INPUT_X, STEP_X, OUTPUT_X = 160, 620, 1000
-BOX = QSizeF(260, 30)
-TOP, INPUT_GAP, STEP_GAP, OUTPUT_GAP = 50, 65, 150, 42
+BOX = QSizeF(260, 38)
+TOP, INPUT_GAP, STEP_GAP, OUTPUT_GAP = 50, 75, 170, 46
 
 
 @dataclass

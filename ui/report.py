@@ -13,6 +13,8 @@ from .findings import Chart, Findings
 from .text import html_row, settings_html, summary_html
 
 _MOST_ROWS = 500
+# Larger tables scroll instead of filling the page or wrapping.
+_LONG_ROWS, _WIDE_COLUMNS = 50, 6
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #222; background: #fff;
        max-width: 58em; margin: 2em auto; padding: 0 1em }
@@ -21,7 +23,11 @@ table { border-collapse: collapse; font-size: 0.9em }
 th, td { border-bottom: 1px solid #ddd; padding: 0.25em 0.7em; text-align: left;
          vertical-align: top }
 img { max-width: 100% }
-.scroll { max-height: 36em; overflow: auto }
+.scroll { overflow: auto }
+.long { max-height: 36em }
+.long th { position: sticky; top: 0; background: #fff }
+.wide td { white-space: nowrap }
+@media print { .long { max-height: none } .wide td { white-space: normal } }
 .caption { color: #555; font-size: 0.9em }
 .warning { background: #fdf3dc; border-left: 4px solid #E69F00; padding: 0.5em 0.8em }
 """
@@ -59,4 +65,5 @@ def _table_html(name: str, table: Table) -> str:
     rows = "\n".join(map(html_row, islice(rows_of(table), _MOST_ROWS)))
     cut = f"<p class=caption>The first {_MOST_ROWS} of {count:,} rows.</p>" * (count > _MOST_ROWS)
     header = html_row(table, "th")
-    return f"<h2>{escape(name)}</h2><div class=scroll><table>{header}{rows}</table></div>{cut}"
+    shape = "scroll" + " long" * (count > _LONG_ROWS) + " wide" * (len(table) > _WIDE_COLUMNS)
+    return f'<h2>{escape(name)}</h2><div class="{shape}"><table>{header}{rows}</table></div>{cut}'
