@@ -23,8 +23,8 @@ from .tables import draw_tables
 from .zones import Zones
 
 # Groups depend on the job alone, never on the threads, and each has its own random stream.
-_MOST_RUNS_PER_GROUP = 50
-_GENES_PER_GROUP = 30_000
+_MOST_RUNS_PER_GROUP = 100
+_GENES_PER_GROUP = 55_000
 _PROGRESS_STEP = 0.05
 _CELLS_BETWEEN_CHECKS = 20_000
 

@@ -13,7 +13,7 @@ from .tables import ROWS_PER_CLASS, Tables
 
 FEWEST_FIRINGS = 10
 _WHOLE_TABLE = np.array([2 * ROWS_PER_CLASS, ROWS_PER_CLASS], np.float32)[:, None, None]
-_CACHE_BYTES = 400_000
+_CACHE_BYTES = 1_200_000
 
 
 def significance(fired: np.ndarray, right: np.ndarray) -> np.ndarray:
