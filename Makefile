@@ -1,7 +1,7 @@
 # Each target sets up what it needs. `make test QGIS=3.40` uses the oldest supported QGIS.
 QGIS ?= 3.44
 ENVIRONMENTS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/nichekit
-CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda))
+CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda || true)
 
 # QGIS fails to import with an sqlite older than the one it was built against.
 PACKAGES_3.44 = qgis=3.44 "sqlite>=3.51" python=3.12
