@@ -16,6 +16,7 @@ from .algorithms.plumbing.rasters import source_of
 from .algorithms.plumbing.windows import attempt, close_all, open_algorithm, show_results
 from .algorithms.provider import ALGORITHMS, NicheKitProvider
 from .core.model_file import load_model
+from .ui import example
 from .ui.icons import icon
 from .ui.model_findings import model_findings
 
@@ -29,8 +30,8 @@ class Menu:
         self._menu = QMenu("&NicheKit", self._window)
         self._toolbar = iface.addToolBar("NicheKit")
         self._toolbar.setObjectName("NicheKitToolbar")
-        example = _add(self._menu, icon("example"), tr("Load Example Data"), self._make_example)
-        self._toolbar.addAction(example)
+        load = _add(self._menu, icon("example"), tr("Load Example Data"), self._make_example)
+        self._toolbar.addAction(load)
         folder = QgsApplication.getThemeIcon("/mActionFileOpen.svg")
         _add(self._menu, folder, tr("Open Model…"), self._open_model)
         for _, group in groupby(ALGORITHMS, lambda algorithm: algorithm.GROUP):
@@ -58,7 +59,9 @@ class Menu:
             widget.deleteLater()
 
     def _make_example(self) -> None:
-        if self._example_task is None:
+        if QgsProject.instance().layerTreeRoot().findGroup(example.GROUP) is not None:
+            self._iface.messageBar().pushInfo("NicheKit", tr("The example is in this project."))
+        elif self._example_task is None:
             # Not the temporary folder, so that a project saved with these layers opens again.
             folder = Path(QgsApplication.qgisSettingsDirPath()) / "nichekit" / "example"
             self._example_task = QgsTask.fromFunction(
@@ -69,14 +72,12 @@ class Menu:
             QgsApplication.taskManager().addTask(self._example_task)
 
     def _show_example(self, error: Exception | None, paths: Any = None) -> None:
-        from .ui.example import add_example
-
         task, self._example_task = self._example_task, None
         if task is None or task.isCanceled():
             return
         if error is not None:
             raise error
-        records, today = add_example(QgsProject.instance(), paths)
+        records, today = example.add_example(QgsProject.instance(), paths)
         inputs = {OCCURRENCES: records.id(), LAYERS: [layer.id() for layer in today]}
         history.remember(history.Run(inputs=inputs))
         self._iface.setActiveLayer(today[0])

@@ -19,6 +19,8 @@ class Chart:
     title: str
     caption: str
     draw: Callable[[Figure], None]
+    # Slow work whose result `draw` reuses. A dialog has it done before it opens, off its thread.
+    prepare: Callable[[], object] = lambda: None
 
 
 @dataclass

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from qgis import utils
 from qgis.core import (
@@ -19,11 +19,12 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
+from ...core.species import find_species_column
 from ...ui.styles import is_result
 from . import history
 from .history import Run, Values
 from .modelling import TEST_OCCURRENCES
-from .parameters import CATEGORICAL_LAYERS, LAYERS, MASK, MODEL, OCCURRENCES, OUTPUT
+from .parameters import CATEGORICAL_LAYERS, LAYERS, MASK, MODEL, OCCURRENCES, OUTPUT, SPECIES_FIELD
 
 _FUTURE_LAYERS = "FUTURE_LAYERS"
 # Their occurrences or layers are not those on which a model is fitted.
@@ -50,6 +51,11 @@ def suggest_inputs(algorithm: Any, given: Values) -> Values:
             values = {} if OCCURRENCES in given else _records()
             values |= {} if LAYERS in given else _variables()
             values[_FUTURE_LAYERS] = _counterparts(values.get(LAYERS, []))
+    if name == "modelspecies" and _holds_points(
+        records := layer_in_project(values.get(OCCURRENCES))
+    ):
+        # Processing would offer the first field, which is usually a number for each record.
+        values[SPECIES_FIELD] = find_species_column(cast(QgsVectorLayer, records).fields().names())
     return {key: each for key, each in values.items() if each and find(key) and key not in given}
 
 

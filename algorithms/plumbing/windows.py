@@ -48,7 +48,13 @@ class _Watcher(QObject):
         given = dialog.createProcessingParameters()
         self._inputs = {name: given[name] for name in given if not find(name).isDestination()}
         self._findings, self._feedback = [], context.feedback()
-        self._feedback.receive_findings = self._findings.append
+        self._feedback.receive_findings = self._receive
+
+    def _receive(self, findings: Findings) -> None:
+        """Called on the run's thread."""
+        for chart in findings.charts:
+            chart.prepare()
+        self._findings.append(findings)
 
     def _finish(self, successful: bool, results: history.Values) -> None:
         dialog: Any = self.parent()

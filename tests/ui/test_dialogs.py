@@ -43,6 +43,12 @@ def summary_of(results):
     return turn_to(results, "Summary").toPlainText()
 
 
+def test_the_example_loads_once(example, study):
+    example.choose("Load Example Data")
+    (names,) = layer_tree().values()
+    assert len(names) == len({*names}) == 2 * len(study.present) + 3
+
+
 def test_each_result_leads_to_the_next_step(example, study):
     imported = example.run(example.choose("Import Occurrences…"), INPUT=str(study.occurrences_csv))
     thinned = example.run(example.press(imported, "Thin…"), DISTANCE_KM=10, **NO_REPORT)
@@ -75,6 +81,11 @@ def test_a_model_is_never_offered_the_test_records(example):
     dialog = example.choose("Run GARP Experiment…")
     assert names_in(dialog, "OCCURRENCES") == ["Training: frog_records"]
     assert names_in(dialog, "TEST_OCCURRENCES") == ["Testing: frog_records"]
+
+
+def test_many_species_are_told_apart_by_their_names(example):
+    dialog = example.choose("Model Many Species…")
+    assert dialog.createProcessingParameters()["SPECIES_FIELD"] == "species"
 
 
 def test_a_selected_group_gives_the_layers(example, study):

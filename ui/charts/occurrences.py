@@ -100,6 +100,7 @@ def _neighbour_chart(records: Division, minimum_km: float) -> Chart:
         "scale. After thinning none is nearer than the minimum distance. The first bar includes "
         "all shorter distances, and so records that share a location.",
         lambda figure: _draw_distances(figure.add_subplot(), distances(), minimum_km),
+        distances,
     )
 
 

@@ -36,7 +36,7 @@ from .table_page import TablePage
 
 _PREFERRED_SIZE = QSize(940, 620)
 _ICON_SIZE = QSize(16, 16)
-_LIST_WIDTH = 220
+_LIST_WIDTH = 235
 _GAP = 16
 _ICONS = {"summary": "mActionPropertiesWidget", "chart": "histogram", "table": "mActionOpenTable"}
 
