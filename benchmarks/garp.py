@@ -48,7 +48,7 @@ def bradypus(threads: int) -> None:
     show("  correlation with openModeller's map", f"{np.ma.corrcoef(ours, theirs)[0, 1]:.3f}")
     show("  correlation between the seeds", f"{np.ma.corrcoef(ours, again)[0, 1]:.3f}")
     few = time_run("rungarp", SEED=1, THREADS=1, **inputs | {"LAYERS": inputs["LAYERS"][:3]})
-    show("  on three layers, where every run lasts 1,000 generations", few)
+    show("  on three layers, where runs last longer", few)
 
 
 def narrow_species() -> None:

@@ -36,10 +36,11 @@ class Archive:
         self.rules, self.counts = self.rules.of_runs(runs), self.counts[:, runs]
         self.scores, self._likeness = self.scores[runs], self._likeness[runs]
 
-    def offer(self, offspring: Population, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def offer(self, offspring: Population, counts: np.ndarray) -> np.ndarray:
         """Keep the best of each type, conclusion and set of layers.
 
-        Returns, for each run, how many offspring entered, and how many entered or met their like.
+        Returns how many of each run's offspring were new: unlike any other rule, or better than
+        their like. They count whether or not there is room for them.
         """
         size = self.scores.shape[1]
         layers = np.bitwise_xor.reduce((offspring.genes != 0) * self._layer_codes, axis=0)
@@ -47,7 +48,7 @@ class Archive:
         likeness = np.concatenate([self._likeness, offered], axis=1)
         earned = (np.maximum(score(*counts), 0) * _SCORE_UNIT).astype(np.int32)
         points = np.concatenate([self.scores, earned], axis=1)
-        ranked, points = _rank_best_of_each(likeness, points)
+        ranked, points, repeats = _rank_best_of_each(likeness, points)
         likeness = likeness.take(flat_positions(ranked, 2 * size))
         kept = _admit(points > 0, likeness & 1 == 1, size)
         front = flat_positions((~kept).argsort(axis=1, kind="stable")[:, :size], 2 * size)
@@ -60,21 +61,25 @@ class Archive:
         self.rules = Population(*fields)
         self.scores = points.take(front) * filled
         self._likeness = np.where(filled, likeness.take(front), -1)
-        met = (self._likeness.T[..., None] == offered).any(axis=0)
-        return (filled & (positions >= size)).sum(axis=1), met.sum(axis=1)
+        return size - repeats
 
 
-def _rank_best_of_each(likeness: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Positions from best to worst, and their points; a rule that has a better like gets none."""
+def _rank_best_of_each(likeness: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Positions from best to worst, and their points; a rule that has a better like gets none.
+
+    Also how many of each run's offspring, which are the second half, have a better like.
+    """
     keys = likeness.astype(np.int64) << _SCORE_BITS | (_WORST - points)
     keys <<= _POSITION_BITS
     keys |= np.arange(points.shape[1])
     keys.sort(axis=1)
     groups = keys >> _STANDING_BITS
     keys &= 2**_STANDING_BITS - 1
-    keys[:, 1:] |= (groups[:, 1:] == groups[:, :-1]) * np.int64(_WORST << _POSITION_BITS)
+    repeated, positions = groups[:, 1:] == groups[:, :-1], 2**_POSITION_BITS - 1
+    repeats = (repeated & (keys[:, 1:] & positions >= points.shape[1] // 2)).sum(axis=1)
+    keys[:, 1:] |= repeated * np.int64(_WORST << _POSITION_BITS)
     keys.sort(axis=1)
-    return keys & 2**_POSITION_BITS - 1, (_WORST - (keys >> _POSITION_BITS)).astype(np.int32)
+    return keys & positions, (_WORST - (keys >> _POSITION_BITS)).astype(np.int32), repeats
 
 
 def _admit(eligible: np.ndarray, presence: np.ndarray, size: int) -> np.ndarray:

@@ -11,8 +11,7 @@ from .stock import Stock
 from .tables import Tables
 
 _PARENT_SHARE = 0.1
-# With this share a run lasts about as many generations as one of DesktopGARP does.
-_TOGGLE_SHARE = 0.45
+_TOGGLE_SHARE = 1 / 3
 _LARGEST_STEP = 253
 
 

@@ -41,9 +41,8 @@ def evolve(
         progress.update(max(1 - len(running) / run_count, generation / settings.most_generations))
         offspring = breeder.breed(archive.rules, archive.scores, generation)
         counts = scorer.count(offspring, breeder.boxes, breeder.logits)
-        entered, active = archive.offer(offspring, counts)
-        entries += entered
-        convergence = (convergence + active / np.maximum(entries, 1)) / 2
+        entries += archive.offer(offspring, counts)
+        convergence = (convergence + settings.rule_count / np.maximum(entries, 1)) / 2
         history[generation - 1, running] = convergence
         stops = (convergence < settings.convergence) | (generation == settings.most_generations)
         if stops.any():

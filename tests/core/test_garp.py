@@ -77,7 +77,7 @@ def test_a_run_stops_when_it_first_converges():
         Sample.from_arrays(background[background[:, 0] > 1.5], background)
     )
     for run, history in zip(model.runs.selected, model.convergence, strict=True):
-        assert len(history) == model.runs.generations[run] > 30
+        assert len(history) == model.runs.generations[run] > 100
         assert history[-1] <= 0.01 <= history[:-1].min()
 
 

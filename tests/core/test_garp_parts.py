@@ -143,20 +143,19 @@ def test_crossover_exchanges_genes_and_loses_none():
 
 
 def slow_offer(archive, offspring, size):
-    """Rules are (score, likeness, presence). Returns the new archive, entries and meetings."""
+    """Rules are (score, likeness, presence). Returns the new archive, and how many were new."""
     ranked = sorted(
         [(*r, False) for r in archive] + [(*r, True) for r in offspring], key=lambda r: -r[0]
     )
     best = {}
     for rule in ranked:
-        if rule[0] > 0:
-            best.setdefault(rule[1], rule)
+        best.setdefault(rule[1], rule)
+    new = sum(rule[3] for rule in best.values())
+    best = {likeness: rule for likeness, rule in best.items() if rule[0] > 0}
     presences = [rule for rule in best.values() if rule[2]]
     held = presences[: size // 2]
     kept = held + [rule for rule in best.values() if rule not in held][: size - len(held)]
-    likenesses = {rule[1] for rule in kept}
-    met = sum(rule[1] in likenesses for rule in offspring)
-    return [rule[:3] for rule in kept], sum(rule[3] for rule in kept), met
+    return [rule[:3] for rule in kept], new
 
 
 @given(seeds, st.integers(2, 40))
@@ -172,8 +171,8 @@ def test_the_archive_keeps_what_a_sorted_list_would(seed, layer_count):
             (score(*counts)[0, i], (rules.form[0, i], *genes[:, 0, i]), rules.presence[0, i])
             for i in range(size)
         ]
-        slow, entered, met = slow_offer(slow, offered, size)
-        assert np.ravel(archive.offer(rules, counts)).tolist() == [entered, met]
+        slow, new = slow_offer(slow, offered, size)
+        assert archive.offer(rules, counts).tolist() == [new]
         filled = archive.scores[0] > 0
         expected = sorted((rule[0] for rule in slow), reverse=True)
         assert score(*archive.counts)[0, filled] == pytest.approx(expected)

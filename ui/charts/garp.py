@@ -39,8 +39,9 @@ def garp_findings(model: GarpModel, settings: Garp) -> Findings:
         ),
         Chart(
             "Convergence",
-            "A run stops when its offspring add little to its best rules. Runs that reach the "
-            "limit of generations instead are usual with few variables, and are no less valid.",
+            "Convergence falls as a run tries more rules that are new or better than their like, "
+            "and the run stops below the limit. With few variables most offspring are repeats, so "
+            "runs last longer, and may reach the limit of generations; they are no less valid.",
             partial(_draw_convergence, model, settings),
         ),
         Chart(
