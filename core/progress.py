@@ -30,8 +30,8 @@ class Progress:
 
     def update(self, fraction: float) -> None:
         """Report the share of this stretch that is done, and stop if asked to."""
-        self.check()
         self.show(self._overall(fraction))
+        self.check()
 
     def part(self, start: float, end: float) -> Progress:
         """The stretch between two fractions of this one."""

@@ -1,3 +1,4 @@
+import gc
 import os
 
 import headless
@@ -18,6 +19,17 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def datasets_closed(qgis_app):
+    """QGIS frees GDAL as it exits, and a dataset that outlives that crashes Python."""
+    from osgeo import gdal
+
+    yield
+    for each in gc.get_objects():
+        if type(each) is gdal.Dataset and each.thisown:
+            each.Close()
 
 
 @pytest.fixture(scope="session")

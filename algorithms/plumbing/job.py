@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import secrets
+import threading
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +25,10 @@ from ...core.progress import Progress
 from ...ui.findings import Findings
 from .outputs import Outputs
 from .parameters import LARGEST_SEED, SEED, THREADS, Parameter
+
+# QGIS can deadlock when two threads open one GeoPackage at once. Each run opens its layers first
+# through `vector_layer`, and finds them open after that.
+_OPENING = threading.Lock()
 
 
 class Job:
@@ -96,7 +101,8 @@ class Job:
         value = self.parameters.get(name)
         if isinstance(value, QgsProcessingFeatureSourceDefinition):
             value = value.source
-        return self.algorithm.parameterAsVectorLayer({name: value}, name, self.context)
+        with _OPENING:
+            return self.algorithm.parameterAsVectorLayer({name: value}, name, self.context)
 
     def rasters(self, name: str) -> list[QgsMapLayer | str]:
         """A raster parameter's layers. A file that is not already a layer stays a path, since

@@ -62,7 +62,7 @@ class BatchFolder:
     @contextmanager
     def workspace(self) -> Iterator[Path]:
         """A place for unfinished files. What a killed run left there is cleared away."""
-        new = [folder for folder in (self._records, self.path) if not folder.exists()]
+        new = [folder for folder in (self._records, *self._records.parents) if not folder.exists()]
         self._records.mkdir(parents=True, exist_ok=True)
         for abandoned in self._records.glob("unfinished-*"):
             shutil.rmtree(abandoned, ignore_errors=True)

@@ -1,0 +1,75 @@
+"""Faults that need a process of their own."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import headless
+import pytest
+from study import ALGORITHMS, Study, contents
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's resource limits")
+
+
+@pytest.fixture(scope="module")
+def folder(plugin, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("confined")
+    (folder / "study").mkdir()
+    Study.write(folder / "study")
+    return folder
+
+
+def output_of(command, folder, **variables):
+    environment = {**os.environ, "QGIS_CUSTOM_CONFIG_PATH": str(folder / "profile"), **variables}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def messages(folder, trial):
+    command = [sys.executable, headless.ROOT / "tests" / "confined.py", folder, trial]
+    found = output_of(command, folder, PYTHONPATH=os.pathsep.join(sys.path))
+    assert not [message for message in found.values() if "Traceback" in message]
+    return found
+
+
+def test_a_full_disk_leaves_the_earlier_outputs(folder):
+    found = messages(folder, "full_disk")
+    assert len(found) > len(ALGORITHMS)
+    assert not {trial: message for trial, message in found.items() if "room" not in message}
+
+
+def test_input_past_a_limit_is_refused_in_little_memory_and_time(folder):
+    for trial, message in messages(folder, "limits").items():
+        assert ("200 MB" if trial == "model file" else " from ") in message, trial
+    assert not [path for path in contents(folder / "study") if path.suffix == ".xml"]
+
+
+def test_a_missing_package_is_named(folder):
+    found = messages(folder, "packages_missing")
+    assert not found["rungarp"]
+    assert "python3-matplotlib" in found["report"]
+    assert all("which your QGIS lacks" in message for message in found.values() if message)
+
+
+@pytest.mark.skipif(not shutil.which("qgis_process"), reason="qgis_process is not on the path")
+def test_qgis_process(folder):
+    profile = folder / "profile" / "profiles" / "default"
+    (profile / "python" / "plugins").mkdir(parents=True, exist_ok=True)
+    (profile / "python" / "plugins" / "nichekit").symlink_to(headless.ROOT)
+    (profile / "QGIS").mkdir(exist_ok=True)
+    (profile / "QGIS" / "QGIS3.ini").write_text("[PythonPlugins]\nnichekit=true\n")
+    study = Study(folder / "study")
+    expected = Path(study.run("rungarp", OUTPUT="TEMPORARY_OUTPUT")["OUTPUT"])
+    arguments = [
+        f"{name}={each}"
+        for name, value in study.parameters("rungarp", OUTPUT=folder / "map.tif").items()
+        for each in (value if isinstance(value, list) else [value])
+    ]
+    command = ["qgis_process", "--json", "run", "nichekit:rungarp", "--", *arguments]
+    assert (
+        Path(output_of(command, folder)["results"]["OUTPUT"]).read_bytes() == expected.read_bytes()
+    )

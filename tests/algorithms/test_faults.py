@@ -1,0 +1,263 @@
+"""Every algorithm under every fault ends in the right result, or in a clear message and no harm."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from osgeo import gdal, ogr
+from qgis.core import (
+    QgsApplication,
+    QgsProcessingAlgRunnerTask,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProcessingFeedback,
+    QgsProject,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtCore import QEventLoop, QTimer
+from raster_inputs import save_raster
+from study import (
+    ALGORITHMS,
+    RECORDS,
+    WEST,
+    Study,
+    algorithm,
+    as_points,
+    contents,
+    destinations,
+    reading,
+    save_features,
+)
+
+from nichekit.algorithms.provider import ALGORITHMS as PROVIDED
+
+every_algorithm = pytest.mark.parametrize("name", ALGORITHMS)
+with_rasters = pytest.mark.parametrize("name", reading("heat.tif"))
+with_points = pytest.mark.parametrize("name", reading("records.gpkg"))
+# What differs between equal runs, and the coordinates that go with a grid's longitudes.
+NOT_COMPARED = {"fid", "seconds", "x"}
+
+
+@pytest.fixture(scope="module")
+def original(plugin, tmp_path_factory):
+    return Study.write(tmp_path_factory.mktemp("study"))
+
+
+@pytest.fixture
+def study(original, tmp_path):
+    return original.copy(tmp_path / "study")
+
+
+@pytest.fixture(scope="module")
+def expected(original, tmp_path_factory):
+    """What each algorithm gives on the plain inputs."""
+    found = {}
+
+    def of(name):
+        if name not in found:
+            found[name] = outcome(original, name, tmp_path_factory.mktemp(name))
+        return found[name]
+
+    return of
+
+
+def outcome(study, name, folder, **changes):
+    outputs = destinations(name, folder)
+    return read_back(outputs, study.run(name, **outputs, **changes))
+
+
+def read_back(outputs, results):
+    """The maps' cells and the tables' rows."""
+    found = {}
+    for name, path in outputs.items():
+        if results.get(name) and path.endswith((".tif", ".gpkg")):
+            with gdal.ExceptionMgr(), gdal.OpenEx(results[name]) as dataset:
+                found[name] = cells_of(dataset) if dataset.RasterCount else rows_of(dataset)
+    assert found
+    return found
+
+
+def cells_of(dataset):
+    west, *placement = dataset.GetGeoTransform()
+    return west % 360, placement, dataset.ReadAsArray().tobytes()
+
+
+def rows_of(dataset):
+    return [
+        {
+            key: f"{value:.6g}" if isinstance(value, float) else value
+            for key, value in row.items().items()
+            if key not in NOT_COMPARED and "time" not in key
+        }
+        for row in dataset.GetLayer()
+    ]
+
+
+def refusal(study, name, watched, **changes):
+    """The message, once it is shown that no file was touched."""
+    before = contents(watched)
+    with pytest.raises(QgsProcessingException) as raised:
+        study.run(name, **{**destinations(name, watched / "out"), **changes})
+    assert "Traceback" not in str(raised.value)
+    assert contents(watched) == before
+    return str(raised.value)
+
+
+def test_the_table_has_every_algorithm():
+    assert set(ALGORITHMS) == {each.ID for each in PROVIDED}
+
+
+@every_algorithm
+@pytest.mark.parametrize("percent", [10, 100])
+def test_cancelling_keeps_earlier_outputs(study, tmp_path, name, percent):
+    (tmp_path / "out").mkdir()
+    for path in map(Path, destinations(name, tmp_path / "out").values()):
+        if path.suffix:
+            path.write_text("earlier")
+    feedback = QgsProcessingFeedback()
+    feedback.progressChanged.connect(lambda done: done >= percent and feedback.cancel())
+    # Model Many Species keeps what it has finished, so as to resume.
+    elsewhere = {"OUTPUT_FOLDER": "TEMPORARY_OUTPUT"} if name == "modelspecies" else {}
+    assert "Cancelled" in refusal(study, name, tmp_path, feedback=feedback, **elsewhere)
+
+
+@every_algorithm
+def test_an_unwritable_output_is_named(study, tmp_path, name):
+    for output, path in destinations(name, study.folder / "records.csv", report=True).items():
+        assert f"'{path}' cannot be written" in refusal(study, name, tmp_path, **{output: path})
+
+
+@every_algorithm
+def test_no_output_overwrites_an_input(study, tmp_path, name):
+    (tmp_path / "link").symlink_to(study.folder)
+    for file in np.hstack(list(ALGORITHMS[name][0].values())):
+        for output in destinations(name, tmp_path, report=True):
+            message = refusal(study, name, tmp_path, **{output: str(tmp_path / "link" / file)})
+            assert "is also an input" in message
+
+
+@every_algorithm
+def test_paths_with_spaces_and_accents(original, expected, tmp_path, name):
+    study = original.copy(tmp_path / "Côte d'Ivoire 100% #1 松")
+    before = contents(study.folder)
+    assert outcome(study, name, tmp_path / "résultats (été) & co") == expected(name)
+    assert contents(study.folder) == before
+
+
+@every_algorithm
+def test_temporary_outputs(study, name):
+    outputs = dict.fromkeys(destinations(name, Path()), "TEMPORARY_OUTPUT")
+    outputs.pop("LANDSCAPE_FOLDER", None)
+    results = study.run(name, **outputs)
+    for result in map(results.get, outputs):
+        assert result.isValid() if isinstance(result, QgsVectorLayer) else Path(result).exists()
+
+
+@with_rasters
+def test_a_truncated_raster(study, expected, tmp_path, name):
+    os.truncate(study.folder / "heat.tif", 4000)
+    if "GRID" in ALGORITHMS[name][0]:  # of which only the placement is used
+        assert outcome(study, name, tmp_path) == expected(name)
+    else:
+        message = refusal(study, name, tmp_path)
+        assert "'heat" in message
+        assert "cut short" in message
+
+
+@pytest.mark.parametrize("name", [each for each in reading("heat.tif") if "occ" not in each])
+def test_a_raster_without_data(study, tmp_path, name):
+    save_raster(study.folder / "heat.tif", np.full((40, 50), np.nan), WEST)
+    words = "presence nowhere" if name == "rankvariables" else "nodata"
+    assert words in refusal(study, name, tmp_path)
+
+
+@with_rasters
+@pytest.mark.parametrize("grid", [{"west": WEST + 360}, {"south_up": True}], ids=str)
+def test_other_ways_to_store_a_grid(study, expected, tmp_path, name, grid):
+    study.save_layers(**grid)
+    assert outcome(study, name, tmp_path / "out") == expected(name)
+
+
+@with_points
+@pytest.mark.parametrize(
+    ("shapes", "kind", "words"),
+    [
+        ([], ogr.wkbPoint, ["has no features"]),
+        ([(None, "Abies alba")] * 9, ogr.wkbNone, ["without geometry"]),
+        ([(None, "Abies alba")] * 9, ogr.wkbPoint, ["9 without a location", "no place"]),
+        ([("LINESTRING(0 0,1 1)", "Abies alba")], ogr.wkbLineString, ["lines or polygons"]),
+    ],
+    ids=["empty", "table", "all null", "lines"],
+)
+def test_a_layer_without_points(study, tmp_path, name, shapes, kind, words):
+    save_features(study.folder / "records.gpkg", shapes, kind)
+    message = refusal(study, name, tmp_path)
+    assert any(each in message for each in words)
+
+
+@pytest.mark.parametrize("text", ["", "species,lon,lat\n"])
+def test_an_empty_file_of_records(study, tmp_path, text):
+    (study.folder / "records.csv").write_text(text)
+    assert "records.csv" in refusal(study, "importoccurrences", tmp_path)
+
+
+@with_points
+def test_null_geometries_are_counted(study, expected, tmp_path, name):
+    shapes = [(f"MULTIPOINT({x} {y})", "Abies alba") for x, y in RECORDS]
+    shapes += [(None, "Abies alba"), ("MULTIPOINT EMPTY", "Abies alba")]
+    save_features(study.folder / "records.gpkg", shapes, ogr.wkbMultiPoint)
+    feedback = QgsProcessingFeedback()
+    found = outcome(study, name, tmp_path, feedback=feedback)
+    said = feedback.textLog() + str(found)
+    assert "2 without a location" in said or "2 records without a location" in said
+    for output in found.keys() - {"REMOVED", "SUMMARY"}:
+        assert found[output] == expected(name)[output]
+
+
+@with_points
+def test_a_feature_of_many_points(study, expected, tmp_path, name):
+    shape = f"MULTIPOINT({','.join(f'{x} {y}' for x, y in RECORDS)})"
+    save_features(study.folder / "records.gpkg", [(shape, "Abies alba")], ogr.wkbMultiPoint)
+    if "GRID" in ALGORITHMS[name][0]:  # which copy whole features
+        assert "Multipart to Singleparts" in refusal(study, name, tmp_path)
+    else:
+        assert outcome(study, name, tmp_path / "out") == expected(name)
+
+
+@with_points
+def test_selected_features_only(study, expected, tmp_path, name):
+    others = as_points((x + 15, y - 9) for x, y in RECORDS)
+    path = save_features(study.folder / "records.gpkg", as_points(RECORDS) + others)
+    layer = QgsProject.instance().addMapLayer(QgsVectorLayer(path, "records"))
+    try:
+        layer.selectByExpression(f"fid <= {len(RECORDS)}")
+        selected = QgsProcessingFeatureSourceDefinition(layer.id(), selectedFeaturesOnly=True)
+        assert outcome(study, name, tmp_path / "out", OCCURRENCES=selected) == expected(name)
+        with pytest.raises(QgsProcessingException, match="is also an input"):
+            study.run(name, **destinations(name, tmp_path), OCCURRENCES=selected, REPORT=path)
+    finally:
+        QgsProject.instance().removeMapLayer(layer)
+
+
+@every_algorithm
+def test_two_runs_at_once(study, expected, tmp_path, name):
+    loop, results, alive = QEventLoop(), {}, []
+    for folder in (tmp_path / "first", tmp_path / "second"):
+        parameters = study.parameters(name, **destinations(name, folder), THREADS=2)
+        context, feedback = QgsProcessingContext(), QgsProcessingFeedback()
+        task = QgsProcessingAlgRunnerTask(algorithm(name), parameters, context, feedback)
+
+        def finish(_succeeded, result, folder=folder):
+            results[folder] = result
+            if len(results) == 2:
+                loop.quit()
+
+        task.executed.connect(finish)
+        alive += [context, feedback, task]
+        QgsApplication.taskManager().addTask(task)
+    QTimer.singleShot(60_000, loop.quit)
+    loop.exec()
+    found = [read_back(destinations(name, folder), result) for folder, result in results.items()]
+    assert found == [expected(name)] * 2
