@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import numpy as np
@@ -67,8 +68,8 @@ def test_calibration_survives_json():
     assert Calibration.from_dict(plain, calibration.variables).to_dict() == plain
 
 
-def seems_in_other_units(old, new, same_places):
-    calibration, new = calibrate(old[:, None]), new[:, None]
+def seems_in_other_units(old, new, same_places, name="x1"):
+    calibration, new = calibrate(old[:, None], names=[name]), new[:, None]
     rows = calibration.landmarks[:, 0].astype(int)[: None if same_places else 0]
     return bool(variables_in_other_units(calibration, new, np.arange(len(rows)), new[rows]))
 
@@ -95,6 +96,39 @@ def test_at_the_same_places_large_changes_of_climate_pass_and_fahrenheit_does_no
 def test_a_dry_region_is_not_taken_for_other_units():
     random = np.random.default_rng(0)
     assert not seems_in_other_units(random.gamma(0.6, 300, 900), random.uniform(0, 60, 900), False)
+
+
+@pytest.mark.parametrize("spread", [0.2, 1, 8])
+def test_a_future_climate_passes_however_small_and_even_the_region(spread):
+    relief, north = np.random.default_rng(0).normal(size=400) * spread, np.linspace(0, 1, 400)
+    for mean, warming in itertools.product([-20, -3, 0, 2, 12, 28], [2, 4, 6]):
+        for unit in TEMPERATURE_UNITS.values():
+            future = mean + relief + warming * (0.9 + 0.1 * north)
+            assert not seems_in_other_units(unit(mean + relief), unit(future), True)
+    for mean, factor in itertools.product([30, 290, 2000], [0.6, 1.4, 0.6 + 0.8 * north]):
+        rain = mean * np.exp(relief / 20)
+        assert not seems_in_other_units(rain, rain * factor, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "differs"),
+    [
+        ("wc2.1_30s_bio_12", (150, 300), (2000, 3500), False),
+        ("Precip_driest", (2, 20), (150, 300), False),
+        ("elevation", (0, 40), (900, 2500), False),
+        ("bio12", (0.4, 0.9), (600, 1400), True),
+        ("bio1", (1, 4), (24, 28), False),
+        ("bio1", (283, 293), (298, 300), False),
+        ("bio01", (20, 26), (50, 90), True),
+        ("MeanTemp", (8, 14), (45, 58), True),
+        ("tmax", (30, 36), (80, 100), True),
+        ("temp_seasonality", (20, 50), (60, 200), False),
+    ],
+)
+def test_in_another_region_the_name_says_what_is_possible(name, old, new, differs):
+    old, new = (np.random.default_rng(0).uniform(*span, 400) for span in (old, new))
+    assert seems_in_other_units(old, new, False, name) == differs
+    assert seems_in_other_units(new, old, False, name) == differs
 
 
 def test_classes_of_another_legend_are_caught():
