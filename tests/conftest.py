@@ -27,6 +27,7 @@ def datasets_closed(qgis_app):
     from osgeo import gdal
 
     yield
+    gc.collect()
     for each in gc.get_objects():
         if type(each) is gdal.Dataset and each.thisown:
             each.Close()

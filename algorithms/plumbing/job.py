@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import secrets
 import threading
-from functools import cached_property
+import weakref
+from functools import cached_property, partial
 from typing import Any
 
 from qgis.core import (
@@ -46,14 +47,15 @@ class Job:
         self.warnings: list[str] = []
         # Parameters that had no part in this run, and so none in its report.
         self.unused: set[str] = set()
-        self._feedback = feedback
         self.progress = Progress(
             show=lambda fraction: feedback.setProgress(100 * fraction),
             is_cancelled=feedback.isCanceled,
             log=feedback.pushInfo,
-            warn=self._warn,
+            warn=partial(_warn, self.warnings, feedback),
         )
-        self.outputs = Outputs(self)
+        # A cycle would keep the context's layers open until the next garbage collection, which
+        # may come on another thread or after QGIS has exited.
+        self.outputs = Outputs(weakref.proxy(self))
 
     def read(self, kind: str, name: str) -> Any:
         """QGIS's own reading of a parameter: `read("Crs", name)` calls `parameterAsCrs`."""
@@ -166,6 +168,7 @@ class Job:
             return f"{self.number(name):.10g}"
         return self.text(name) if kind in {"string", "field"} else ""
 
-    def _warn(self, message: str) -> None:
-        self.warnings.append(message)
-        self._feedback.pushWarning(message)
+
+def _warn(warnings: list[str], feedback: QgsProcessingFeedback, message: str) -> None:
+    warnings.append(message)
+    feedback.pushWarning(message)

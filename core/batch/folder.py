@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+import secrets
 import shutil
 import tempfile
 import unicodedata
@@ -18,6 +19,7 @@ from ..staging import Staging
 
 MAP, MODEL = ".tif", ".json"
 _LONGEST_STEM_BYTES = 100
+_WORKSPACE_PREFIX = f"unfinished-{secrets.token_hex(4)}-"
 _WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|com\w|lpt\w")
 
 
@@ -64,9 +66,11 @@ class BatchFolder:
         """A place for unfinished files. What a killed run left there is cleared away."""
         new = [folder for folder in (self._records, *self._records.parents) if not folder.exists()]
         self._records.mkdir(parents=True, exist_ok=True)
-        for abandoned in self._records.glob("unfinished-*"):
-            shutil.rmtree(abandoned, ignore_errors=True)
-        workspace = Path(tempfile.mkdtemp(prefix="unfinished-", dir=self._records))
+        for earlier in self._records.glob("unfinished-*"):
+            # One of this process belongs to a run that is still going.
+            if not earlier.name.startswith(_WORKSPACE_PREFIX):
+                shutil.rmtree(earlier, ignore_errors=True)
+        workspace = Path(tempfile.mkdtemp(prefix=_WORKSPACE_PREFIX, dir=self._records))
         try:
             yield workspace
         finally:

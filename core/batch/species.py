@@ -85,8 +85,8 @@ class Batch:
             raster = Raster(LayerSource.from_path(self.folder.file(outcome.species.stem, MAP)))
             stretch = progress.part(number / len(modelled), (number + 1) / len(modelled))
             for block, count in zip(self.landscape.blocks(stretch), counts, strict=True):
+                raster.move_on_to(block.window)
                 count += raster.read(1, block.window)[block.valid] >= outcome.figures["threshold"]
-                raster.release_cache()
         with raster_writer(path, self.landscape.grid, np.uint16, ["species"]) as write:
             for block, count in zip(self.landscape.blocks(progress.quiet()), counts, strict=True):
                 write(block.window, block.spread(count, nodata_of(np.uint16)))

@@ -140,8 +140,7 @@ class Landscape:
 
     def _read(self, window: Window, dtype: np.dtype, progress: Progress) -> Block:
         for raster in self._rasters:
-            if _is_done_with_cache(raster, window):
-                raster.release_cache()
+            raster.move_on_to(window)
         stack = np.empty((len(self.bands), window.height, window.width), dtype)
         sharing_a_grid = defaultdict(list)
         for band, values in zip(self.bands, stack, strict=True):
@@ -155,13 +154,6 @@ class Landscape:
             by_variable = by_variable.compress(valid.ravel(), axis=1)
         by_variable.flags.writeable = False
         return Block(self.grid, window, valid, by_variable.T)
-
-
-def _is_done_with_cache(raster: Raster, window: Window) -> bool:
-    """Whether this window starts on tiles or strips that those before it did not touch."""
-    if raster.is_tiled and raster.block_height <= window.height:
-        return True
-    return window.column == 0 and window.row % raster.block_height < window.height
 
 
 def _warn_of_fills(raster: Raster, progress: Progress) -> None:

@@ -40,8 +40,10 @@ def read_aligned(
     elif _is_too_much(piece, grid):
         for half in _halves(grid):
             read_aligned(bands, grid.crop(half), [each[half.slices] for each in out], progress)
-            for band in bands:
-                band.raster.release_cache()
+            for raster in {band.raster for band in bands}:
+                # The half beside this one needs the same strips.
+                if raster.is_tiled or half.width == grid.width:
+                    raster.release_cache()
     else:
         _resample(bands, piece, grid, out, progress)
 

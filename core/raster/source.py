@@ -162,6 +162,12 @@ class Raster:
         if self.block_height <= 2 * TILE:
             self._dataset.FlushCache()
 
+    def move_on_to(self, window: Window) -> None:
+        """In a pass over `Grid.windows`, release the cache once it has no more to give."""
+        small_tiles = self.is_tiled and self.block_height <= window.height
+        if small_tiles or (window.column == 0 and window.row % self.block_height < window.height):
+            self.release_cache()
+
     def _masks(self, band: gdal.Band) -> Iterator[gdal.Band]:
         """Bands that are 0 where this one is missing, apart from its nodata value."""
         if self.alpha_band:

@@ -89,8 +89,8 @@ def survey(
 
 def _read_bias(band: Band, block: Block, progress: Progress) -> np.ndarray:
     image = np.empty(block.valid.shape)
+    band.raster.move_on_to(block.window)
     read_aligned([band], block.grid.crop(block.window), [image], progress)
-    band.raster.release_cache()
     effort = np.nan_to_num(image[block.valid])
     if effort.min() < 0:
         raise InputError(

@@ -1,9 +1,12 @@
 """Every algorithm under every fault ends in the right result, or in a clear message and no harm."""
 
+import gc
 import os
+import weakref
 from pathlib import Path
 
 import numpy as np
+import processing
 import pytest
 from osgeo import gdal, ogr
 from qgis.core import (
@@ -155,6 +158,21 @@ def test_temporary_outputs(study, name):
         assert result.isValid() if isinstance(result, QgsVectorLayer) else Path(result).exists()
 
 
+@every_algorithm
+def test_a_finished_run_lets_go_of_its_layers(study, tmp_path, name):
+    """Layers left for the garbage collector crash a script that has closed QGIS by then."""
+    context = QgsProcessingContext()
+    parameters = study.parameters(name, **destinations(name, tmp_path))
+    gc.disable()
+    try:
+        processing.run(algorithm(name), parameters, context=context)
+        watcher = weakref.ref(context)
+        del context
+        assert watcher() is None
+    finally:
+        gc.enable()
+
+
 @with_rasters
 def test_a_truncated_raster(study, expected, tmp_path, name):
     os.truncate(study.folder / "heat.tif", 4000)
@@ -242,15 +260,16 @@ def test_selected_features_only(study, expected, tmp_path, name):
 
 
 @every_algorithm
-def test_two_runs_at_once(study, expected, tmp_path, name):
-    loop, results, alive = QEventLoop(), {}, []
-    for folder in (tmp_path / "first", tmp_path / "second"):
-        parameters = study.parameters(name, **destinations(name, folder), THREADS=2)
+@pytest.mark.parametrize("second", ["first", "second"], ids=["same outputs", "apart"])
+def test_two_runs_at_once(study, expected, tmp_path, name, second):
+    loop, results, alive = QEventLoop(), [], []
+    for folder in (tmp_path / "first", tmp_path / second):
+        parameters = study.parameters(name, **destinations(name, folder), THREADS=2, RESUME=False)
         context, feedback = QgsProcessingContext(), QgsProcessingFeedback()
         task = QgsProcessingAlgRunnerTask(algorithm(name), parameters, context, feedback)
 
         def finish(_succeeded, result, folder=folder):
-            results[folder] = result
+            results.append((folder, result))
             if len(results) == 2:
                 loop.quit()
 
@@ -259,5 +278,5 @@ def test_two_runs_at_once(study, expected, tmp_path, name):
         QgsApplication.taskManager().addTask(task)
     QTimer.singleShot(60_000, loop.quit)
     loop.exec()
-    found = [read_back(destinations(name, folder), result) for folder, result in results.items()]
+    found = [read_back(destinations(name, folder), result) for folder, result in results]
     assert found == [expected(name)] * 2
