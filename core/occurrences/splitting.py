@@ -8,6 +8,7 @@ from ..geodesy import EQUATORIAL_RADIUS_KM, geocentric_km, wrap_longitude
 from ..progress import SILENT, Progress
 from .groups import checked_records, group_codes, members, one_per_record, place_codes
 from .settings import AUTOMATIC_BLOCKS, LONGEST_DISTANCE_KM, SHORTEST_DISTANCE_KM, TEST_PERCENT
+from .shared_sites import draw_shared_sites
 
 _KM_PER_DEGREE = np.radians(EQUATORIAL_RADIUS_KM)
 
@@ -26,10 +27,10 @@ def split(
 ) -> np.ndarray:
     """Mark about `test_percent` of each species' records for testing. Degrees are WGS 84.
 
-    A species' records at one location, or with one value in `cells`, stay together. With `blocks`
-    so do those in a square of side `block_km`, or if that is 0, in one of sixteen compact blocks
-    with about equally many locations. Both sides get something, unless all is one location or
-    block: that goes to training.
+    Records at one location, or with one value in `cells`, stay together. With `blocks`, each
+    species is split on its own, in squares of side `block_km` or, if that is 0, in sixteen compact
+    blocks with about equally many locations. A species with one location or block, which no other
+    shares, goes to training.
 
     >>> int(split(range(8), [0] * 8, 25).sum())
     2
@@ -43,6 +44,9 @@ def split(
     random = np.random.default_rng(seed)
     testing = np.zeros(len(lon), bool)
     groups = members(species)
+    shared = not blocks and len(np.unique(sites)) < len(np.unique(group_codes(sites, species)))
+    if shared:
+        return draw_shared_sites(groups, sites, test_percent / 100, random, progress)
     for number, records in enumerate(groups):
         progress.update(number / len(groups))
         _, first, units = np.unique(sites[records], return_index=True, return_inverse=True)

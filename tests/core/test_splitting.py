@@ -20,6 +20,9 @@ def test_no_location_is_on_both_sides_and_both_sides_get_some(records, percent, 
     testing = split(lon, lat, percent, species=species, blocks=blocks)
     test, train = ({tuple(r) for r in np.array(records)[side]} for side in (testing, ~testing))
     assert not test & train
+    if not blocks and len({r[:2] for r in records}) < len(set(records)):
+        assert not {r[:2] for r in test} & {r[:2] for r in train}
+        return
     for code in set(species):
         places = sum(record[2] == code for record in set(records))
         assert set(testing[species == code]) == ({False, True} if places > 1 else {False})
@@ -33,6 +36,14 @@ def test_each_species_gets_the_share_and_a_seed_repeats_it(blocks):
     )
     assert (first[:320].sum(), first[320:].sum()) == (80, 20)
     assert first.tolist() == again.tolist() != other.tolist()
+
+
+def test_species_of_one_atlas_share_its_sides_and_each_gets_its_share():
+    random = np.random.default_rng(1)
+    site, species = random.integers(400, size=3000), (random.random(3000) ** 3 * 12).astype(int)
+    testing = split(LON[site], LAT[site], species=species)
+    assert not set(site[testing]) & set(site[~testing])
+    assert np.bincount(species, testing) == pytest.approx(np.bincount(species) / 4, abs=1)
 
 
 @pytest.mark.parametrize("block_km", [0, 300])
