@@ -16,7 +16,7 @@ from qgis.core import (
 from ..core.errors import InputError
 from ..core.occurrences.screening import Reason
 from ..core.occurrences.settings import ImportSettings
-from ..core.raster.crs import WGS84
+from ..core.raster.crs import WGS84, spatial_reference
 from ..core.table import Table
 from ..ui import styles
 from ..ui.charts.occurrences import KEPT_COLOUR
@@ -49,6 +49,7 @@ _WORTH_A_WARNING = (
     Reason.UNREADABLE_COORDINATES,
     Reason.OUT_OF_RANGE,
     Reason.UNREADABLE_UNCERTAINTY,
+    Reason.IN_ANOTHER_ZONE,
 )
 
 
@@ -110,6 +111,7 @@ class ImportOccurrences(Algorithm):
             species_field=job.text(SPECIES_FIELD),
             uncertainty_field=job.text(UNCERTAINTY_FIELD),
             degrees=crs.isGeographic(),
+            utm_zone=abs(spatial_reference(crs.toWkt()).GetUTMZone()) or None,
             max_uncertainty_m=job.optional_number(MAX_UNCERTAINTY_M),
             keep_duplicates=job.flag(KEEP_DUPLICATES),
             encoding=job.text(ENCODING) or ImportSettings.encoding,

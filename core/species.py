@@ -7,6 +7,7 @@ from collections.abc import Iterable
 SPECIES_COLUMNS = (
     *("species", "speciesname", "scientificname", "scientific", "sciname", "taxon", "taxonname"),
     *("binomial", "latinname", "spec", "spp", "sp", "spid", "especie", "espèce", "espece"),
+    *("individualtaxoncanonicalname", "acceptedname", "nomscientifique", "nombrecientifico"),
 )
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from collections import deque
 from collections.abc import Container, Iterator
 from itertools import chain, islice
@@ -26,6 +27,8 @@ def read_delimited(
         for number, line in enumerate(top, start=1):
             if found := _as_header(line, delimiters, settings):
                 header, delimiter = found
+                if _has_row_names(line, top[number : number + 2], delimiter):
+                    header = Header.from_cells(["row", *header.names], settings) or header
                 below = enumerate(chain(top[number:], lines), start=number + 1)
                 if delimiter == "\t" and header.from_gbif and '"' not in line:
                     # GBIF quotes nothing, so its quotation marks are part of the text.
@@ -46,6 +49,15 @@ def _as_header(line: str, delimiters: str, settings: ImportSettings) -> tuple[He
         if header := Header.from_cells(cells, settings):
             return header, delimiter
     return None
+
+
+def _has_row_names(header: str, below: list[str], delimiter: str) -> bool:
+    """R's write.table begins each row with a quoted name, and gives that column no heading."""
+    width = len(_cells(header, delimiter)) + 1
+    return header.startswith('"') and all(
+        re.match(rf'"\d+"{re.escape(delimiter)}', line) and len(_cells(line, delimiter)) == width
+        for line in below
+    )
 
 
 def _reader(lines: Iterator[str] | list[str], delimiter: str, strict: bool) -> Iterator[list[str]]:

@@ -10,6 +10,7 @@ from functools import lru_cache
 
 from ..errors import InputError
 from ..species import SPECIES_COLUMNS
+from .angle_columns import AngleColumns, split_hemisphere
 from .settings import ImportSettings
 
 MOST_TITLE_ROWS = 200
@@ -24,7 +25,11 @@ _DEGREES = [
 ]
 _PLANE = [({"x"}, {"y"}), ({"easting", "eastings"}, {"northing", "northings"})]
 _SPECIES = [{name} for name in (*SPECIES_COLUMNS, "specificepithet", "speciescode", "speciesid")]
-_STATUS = [{"occurrencestatus"}, {"presence", "present", "presenceabsence", "presabs", "pa"}]
+_STATUS = [
+    {"occurrencestatus"},
+    {"presence", "present", "presenceabsence", "presabs", "pa", "prab"},
+    *({name} for name in ("detected", "occurrence", "occ")),
+]
 _UNCERTAINTY = [
     {"coordinateuncertaintyinmeters", "coordinateuncertaintyinmetres"},
     {"coordinateuncertaintym", "uncertaintym", "positionalaccuracy"},
@@ -32,7 +37,6 @@ _UNCERTAINTY = [
 ]
 # What people put around a coordinate's name, as in "dd long", "POINT_X" or "Latitude (WGS84)".
 _NOTE = "(?:dd|decimal|dec|degrees?|deg|wgs84|gps|coordinates?|coords?|point|location|utm|dms)"
-_DECORATED = re.compile(f"{_NOTE}*(.+?){_NOTE}*[enm]?")
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,9 @@ class Header:
     status: int | None
     count: int | None
     uncertainty: int | None
+    # A column that may hold anything, such as "native" or "adult", and at times "absent".
+    loose_status: int | None
+    zone: int | None
 
     @property
     def from_gbif(self) -> bool:
@@ -73,6 +80,8 @@ class Header:
             status=_column(names, _STATUS),
             count=_column(names, [{"individualcount"}]),
             uncertainty=uncertainty,
+            loose_status=_first(names, {"status"}),
+            zone=_first(names, {"zone", "utmzone"}),
         )
 
 
@@ -123,12 +132,16 @@ def unique_names(names: Sequence[str], reserved: Collection[str] = ()) -> list[s
 def coordinate_columns(names: Sequence[str], settings: ImportSettings) -> tuple[int, int] | None:
     """The positions of X and Y, if the names include both."""
     keys = [name_key(name) for name in names]
-    bare = [match[1] if (match := _DECORATED.fullmatch(key)) else "" for key in keys]
+    bare = [name_key(split_hemisphere(name)[0]) for name in names]
+    for axis in ("EW", "NS"):
+        parts = AngleColumns.among(keys, axis)
+        bare = ["" if i in (parts.minutes, parts.seconds) else key for i, key in enumerate(bare)]
 
     def matching(usual: set[str], given: str) -> list[int]:
         if given:
             return _called(names, given)
-        return [i for i, key in enumerate(keys) if key in usual or bare[i] in usual]
+        decorated = f"{_NOTE}*({'|'.join(sorted(usual))}){_NOTE}*[denm]?"
+        return [i for i, key in enumerate(bare) if re.fullmatch(decorated, key)]
 
     for x_names, y_names in _DEGREES + _PLANE if settings.degrees else _PLANE + _DEGREES:
         xs, ys = matching(x_names, settings.x_field), matching(y_names, settings.y_field)
@@ -138,6 +151,10 @@ def coordinate_columns(names: Sequence[str], settings: ImportSettings) -> tuple[
                 raise InputError(f"The column '{names[x]}' cannot be both X and Y. Name two.")
             return x, y
     return None
+
+
+def _first(names: Sequence[str], usual: set[str]) -> int | None:
+    return next((i for i, name in enumerate(names) if name_key(name) in usual), None)
 
 
 def _column(names: Sequence[str], usual: list[set[str]], given: str = "") -> int | None:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from enum import IntEnum
 from functools import partial
 from typing import NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..species import species_name
+from .angle_columns import AngleColumns
 from .header import Header, coordinate_columns, name_key
 from .numbers import (
     AmbiguousNumber,
@@ -21,7 +23,10 @@ from .numbers import (
 )
 from .settings import ImportSettings
 
-_ABSENT = {"absent", "absence", "ausente", "0", "00", "false", "no", "n", "a", "notdetected"}
+_ABSENT_IN_WORDS = {"absent", "absence", "ausente", "notdetected"}
+_ABSENT = {*_ABSENT_IN_WORDS, "0", "00", "false", "no", "n", "a"}
+# A "zone" further than this from the CRS's is some other kind of zone.
+_NEIGHBOURING_ZONES = 3
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|(sum|mean|average):?", re.IGNORECASE)
 # No projected coordinate is this large, in metres or in feet.
 _BEYOND_ANY_MAP = 1e9
@@ -40,7 +45,8 @@ class Reason(IntEnum):
     RECORDED_AS_ABSENT = 7
     UNREADABLE_UNCERTAINTY = 8
     UNCERTAINTY_OVER_THE_LIMIT = 9
-    DUPLICATE = 10
+    IN_ANOTHER_ZONE = 10
+    DUPLICATE = 11
 
     @property
     def text(self) -> str:
@@ -68,13 +74,15 @@ class Screen:
     def coordinates(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         if not self._settings.degrees:
             return self._numbers(batch, self._header.x), self._numbers(batch, self._header.y)
-        x, y = (
-            read_column(
-                batch.cells[:, axis].tolist(), partial(read_degrees, hemispheres=ends), True
-            )
-            for axis, ends in ((self._header.x, "EW"), (self._header.y, "NS"))
+        return self._degrees(batch, self._header.x, "EW"), self._degrees(
+            batch, self._header.y, "NS"
         )
-        return x, y
+
+    def _degrees(self, batch: Batch, column: int, axis: str) -> np.ndarray:
+        names = self._header.names
+        parts = AngleColumns.among(list(map(name_key, names)), axis)
+        texts = parts.joined(batch.cells, column, names[column])
+        return read_column(texts, partial(read_degrees, hemispheres=axis), True)
 
     def species(self, batch: Batch) -> np.ndarray:
         """Each row's code in `species_codes`."""
@@ -104,6 +112,7 @@ class Screen:
             Reason.OUT_OF_RANGE: (np.abs(x) > widest) | (np.abs(y) > highest),
             Reason.ZERO_ZERO: (x == 0) & (y == 0),
             Reason.RECORDED_AS_ABSENT: self._absent(batch),
+            Reason.IN_ANOTHER_ZONE: self._in_another_zone(batch),
         }
         if header.uncertainty is not None and limit is not None:
             metres = self._numbers(batch, header.uncertainty)
@@ -115,10 +124,20 @@ class Screen:
 
     def _absent(self, batch: Batch) -> np.ndarray:
         """A status decides. Without one, a count of no individuals is an absence, as at GBIF."""
-        statuses, counts = _texts(batch, self._header.status), _texts(batch, self._header.count)
-        absent = {status for status in set(statuses) if name_key(status) in _ABSENT}
-        pairs = zip(statuses, counts, strict=True)
-        return np.array([status in absent if status else count == "0" for status, count in pairs])
+        header = self._header
+        absent = _where(batch, header.status, lambda text: name_key(text) in _ABSENT)
+        absent |= _where(batch, header.loose_status, lambda t: name_key(t) in _ABSENT_IN_WORDS)
+        none = _where(batch, header.count, lambda text: bool(re.fullmatch("0([.,]0+)?", text)))
+        return absent | (none & ~_where(batch, header.status, bool))
+
+    def _in_another_zone(self, batch: Batch) -> np.ndarray:
+        """Read in the CRS's UTM zone, such a row would land hundreds of kilometres away."""
+
+        def is_neighbour(text: str) -> bool:
+            zone, found = self._settings.utm_zone, re.fullmatch(r"(\d\d?) ?[A-Za-z]?", text)
+            return bool(zone and found and 0 < abs(int(found[1]) - zone) <= _NEIGHBOURING_ZONES)
+
+        return _where(batch, self._header.zone, is_neighbour)
 
     def _numbers(self, batch: Batch, column: int) -> np.ndarray:
         texts = _texts(batch, column)
@@ -147,6 +166,14 @@ def _texts(batch: Batch, column: int | None) -> list[str]:
     return [""] * len(batch.lines) if column is None else batch.cells[:, column].tolist()
 
 
+def _where(batch: Batch, column: int | None, holds: Callable[[str], bool]) -> np.ndarray:
+    if column is None:
+        return np.zeros(len(batch.lines), bool)
+    texts = _texts(batch, column)
+    verdicts = {text: holds(text) for text in set(texts)}
+    return np.array([verdicts[text] for text in texts])
+
+
 def _summaries(batch: Batch) -> np.ndarray:
     """A spreadsheet's row of totals or means, whose numbers can pass for coordinates.
 
@@ -170,7 +197,8 @@ def _full_name(genus: str, species: str) -> str:
     >>> _full_name("Tyto", "alba"), _full_name("Tyto", "Tyto  alba ")
     ('Tyto alba', 'Tyto alba')
     """
-    if species[:1].islower() and genus.casefold() not in species.casefold().split():
+    words = species.casefold().replace("_", " ").split()
+    if (species[:1].islower() or len(words) == 1) and genus.casefold() not in words:
         species = f"{genus} {species}"
     visible = "".join(c for c in species if unicodedata.category(c) != "Cf")
     return species_name(unicodedata.normalize("NFC", visible))

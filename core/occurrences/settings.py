@@ -22,6 +22,8 @@ class ImportSettings:
     uncertainty_field: str = ""
     # False if the coordinates are eastings and northings.
     degrees: bool = True
+    # The CRS's zone, if it is a UTM projection.
+    utm_zone: int | None = None
     max_uncertainty_m: float | None = None
     keep_duplicates: bool = False
     encoding: str = "UTF-8"

@@ -134,6 +134,48 @@ def test_every_rejected_row_has_its_reason_line_and_cells(read):
     assert (rejected["line"], rejected["lon"][:2]) == (list(range(7, 17)), ["NA", "near 3"])
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "lat_deg,lat_min,lat_sec,lon_deg,lon_min,lon_sec\n-33,30,36,-70,15,",
+        "LatD,LatM,LatS,LatH,LonD,LonM,LonS,LonH\n33,30,36,S,70,15,0,W",
+        "Lat degrees;Lat minutes;N/S;Long degrees;Long minutes;E/W\n33;30,6;s;70;15;West",
+        "lat,hemisphere,lon\n33.51,South,-70.25",
+        "Latitude (°S),Longitude (W)\n33.51,70.25",
+        "lat_s,lon_w\n-33.51,-70.25",
+        "lat,lat_min,lon,lon_min\n-33.51,30.6,-70.25,15",
+        '"site" "lon" "lat"\n"1" "Old road" -70.25 -33.51',
+    ],
+)
+def test_one_place_however_its_columns_are_laid_out(read, text):
+    records = read(text)
+    assert (*records.x, *records.y) == pytest.approx((-70.25, -33.51))
+
+
+def test_the_edges_of_a_box_are_not_minutes(read):
+    records = read("lon,lat,lat_min,lat_max\n5,40,39,41")
+    assert records.y.tolist() == [40]
+
+
+@pytest.mark.parametrize(
+    ("column", "present", "absent"),
+    [("occ", 1, 0), ("pr_ab", 1, 0), ("Status", "N", "Absent"), ("individualCount", 0.5, 0.0)],
+)
+def test_absences_under_other_headings(read, column, present, absent):
+    records = read(f"lon,lat,{column}\n1,2,{present}\n3,4,{absent}")
+    assert records.kept.tolist() == [True, False]
+
+
+def test_one_epithet_in_two_genera_is_two_species(read):
+    records = read("genus,species,x,y\nTyto,Alba,1,2\nSalix,Alba,1,2\nSalix,salix_alba,1,2")
+    assert records.species.tolist() == ["Tyto Alba", "Salix Alba", "salix_alba"]
+
+
+def test_rows_of_a_neighbouring_utm_zone_are_not_misplaced(read):
+    text = "x,y,zone\n" + "".join(f"5e5,{n}e6,{z}\n" for n, z in enumerate(["33K", "34K", 2, ""]))
+    assert read(text, degrees=False, utm_zone=33).kept.tolist() == [True, False, True, True]
+
+
 def test_a_download_that_was_cut_short_loses_only_its_last_row(read):
     records = read(GBIF.replace("\n", "\tmore\n")[:-9])
     assert (points(records), records.rejections()) == (POINTS[:1], {"wrong number of cells": 1})
