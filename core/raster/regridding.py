@@ -51,7 +51,7 @@ def read_aligned(
 def _piece_under(grid: Grid, own: Grid) -> Grid | None:
     """The cells of `own` that lie under `grid`. In one CRS they may go beyond its edges."""
     if not same_crs(own.crs, grid.crs):
-        window = overlap(own, grid, margin=2)
+        window = overlap(own, grid, margin=4)
         return own.crop(window) if window else None
     (left, right), (top, bottom) = (
         (math.floor(edges[0]), math.ceil(edges[-1])) for edges in _edges(grid, own)
@@ -123,14 +123,16 @@ def _cells_under_lattice(piece: Grid, grid: Grid, across: int, name: str) -> np.
     lattice = replace(
         grid, cell_width=grid.cell_width / across, cell_height=grid.cell_height / across
     )
-    numbers = np.arange(piece.size, dtype=np.int32).reshape(piece.height, piece.width)
-    found = np.full((grid.height * across, grid.width * across), -1, np.int32)
+    # GDAL has a fast path for single precision, which holds whole numbers up to 2²⁴ exactly.
+    dtype = np.float32 if piece.size <= 2**24 else np.float64
+    numbers = np.arange(piece.size).astype(dtype).reshape(piece.height, piece.width)
+    found = np.full((grid.height * across, grid.width * across), -1, dtype)
     failure = f"The layer '{name}' cannot be aligned with the others"
     with gdal_errors(failure, "Check its CRS, or warp it to their grid first."):
         target = _in_memory(found, lattice)
         gdal.Warp(target, _in_memory(numbers, piece), errorThreshold=_PLACEMENT_ERROR)
         target.FlushCache()
-    return found
+    return found.astype(np.intp)
 
 
 def _in_memory(values: np.ndarray, grid: Grid) -> gdal.Dataset:

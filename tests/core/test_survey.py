@@ -152,6 +152,13 @@ def test_a_mask_holds_the_cells_whose_centres_are_in_it(tmp_path, place, crs, bo
     assert_array_equal(survey(landscape, [], grid.size, 1, mask).background_cells, cells[expected])
 
 
+def test_a_mask_spans_blocks(tmp_path):
+    landscape = Landscape([save_raster(tmp_path / "a.tif", np.ones((300, 2000)), cell=0.01)])
+    found = survey(landscape, [], 10**5, 1, Area("box", [polygon((17, 57.2, 19, 57.6))]))
+    rows, columns = np.mgrid[240:280, 1700:1900]
+    assert_array_equal(found.background_cells, (2000 * rows + columns).ravel())
+
+
 def test_a_misplaced_mask_is_refused(north):
     with pytest.raises(InputError, match="'far' does not overlap"):
         survey(north, [], 10, 1, Area("far", [polygon((100, 0, 110, 10))]))
