@@ -55,6 +55,7 @@ _NUMBERS = {
     "partial_auc_ratio": "Partial ROC ratio",
     "threshold": MEANINGS["threshold"],
     "tss": "TSS (with absences)",
+    "absence_auc": "AUC against absences",
 }
 
 

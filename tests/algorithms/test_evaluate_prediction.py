@@ -66,6 +66,7 @@ def test_absences_binary_map_and_report(evaluate, run, tmp_path):
         ABSENCES=absences, THRESHOLD=0.7, BINARY="TEMPORARY_OUTPUT", REPORT=str(tmp_path / "r.html")
     )
     assert result["TSS"] == 0.75
+    assert result["ABSENCE_AUC"] == rows_by(result["OUTPUT"], "measure")["absence_auc"]["value"]
     assert "1 in a cell with a presence" in run.log
     assert (load_map(result["BINARY"]) == [0] * 7 + [1] * 3).all()
     assert result["TOTAL_COMMISSION"] == pytest.approx(30)
