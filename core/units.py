@@ -154,7 +154,7 @@ def _could_be_kelvin(values: np.ndarray) -> bool:
 
 def _could_be_drier(small: np.ndarray, large: np.ndarray) -> bool:
     """Whether these are amounts, such as rain, and the small ones are common in both regions."""
-    return min(small.min(), large.min()) >= 0 and np.mean(large <= _size(small)) > 0.2
+    return bool(min(small.min(), large.min()) >= 0 and np.mean(large <= _size(small)) > 0.2)
 
 
 def _is_stored_whole(values: np.ndarray) -> bool:

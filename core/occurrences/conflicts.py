@@ -79,6 +79,7 @@ class Conflicts:
         """The conflicts among some records. Vertices are positions in `records`."""
         positions = self._positions[records]
         tree = search_tree(positions)
+        self._check()
         first, second = tree.query_pairs(self._reach, output_type="ndarray").T
         self._check()
         chord = np.sqrt(sum((axis[first] - axis[second]) ** 2 for axis in positions.T[:3].copy()))

@@ -24,6 +24,7 @@ from .settings import SPECIES_COLUMN, ImportSettings
 from .sources import SourceTable, open_table
 
 _CELLS_PER_BATCH = 50_000
+_LINES_BETWEEN_CHECKS = 10_000
 # GeoPackage keeps these names for itself.
 _RESERVED = ("fid", "geom")
 _DEFAULTS = ImportSettings()
@@ -98,7 +99,7 @@ class Records:
         """The marked rows' positions and cells, in batches."""
         if not chosen.any():
             return
-        with open_table(self.path, self.settings, only=set(self.lines[chosen].tolist())) as table:
+        with open_table(self.path, self.settings, _Wanted(self.lines[chosen], progress)) as table:
             if _version(self.path) != self.version:
                 raise InputError("It changed while it was being read. Try again.")
             for batch in _batches(table, progress):
@@ -108,6 +109,18 @@ class Records:
         species = self.header.species
         replaced = species is not None and self.header.names[species].casefold() == SPECIES_COLUMN
         return [column for column in self.columns if not (replaced and column == species)]
+
+
+class _Wanted:
+    """Line numbers. Passing over a long stretch of other lines can be cancelled."""
+
+    def __init__(self, lines: np.ndarray, progress: Progress) -> None:
+        self._lines, self._progress = set(lines.tolist()), progress
+
+    def __contains__(self, line: object) -> bool:
+        if isinstance(line, int) and not line % _LINES_BETWEEN_CHECKS:
+            self._progress.check()
+        return line in self._lines
 
 
 def read_records(

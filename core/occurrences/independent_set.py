@@ -41,6 +41,7 @@ def largest_independent_set(
     """
     chosen = np.zeros(graph.shape[0], bool)
     vertices, graph = _without_dominated(graph, random, progress.part(0, 0.4))
+    progress.check()
     component = connected_components(graph, connection="strong")[1]
     size = np.bincount(component)[component]
     chosen[vertices[size == 1]] = True
@@ -51,6 +52,7 @@ def largest_independent_set(
     large = np.flatnonzero(size > LARGEST_EXACT_COMPONENT)
     if len(large):
         graph = graph[large][:, large]
+        progress.check()
         start = take_in_order(graph, np.argsort(np.diff(graph.indptr), kind="stable"))
         chosen[vertices[large]] = improve_by_swaps(
             graph, start, random, effort, progress.part(0.4, 1)

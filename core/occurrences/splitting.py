@@ -41,11 +41,11 @@ def split(
     if block_km:
         require_between("The block size in km", block_km, SHORTEST_DISTANCE_KM, LONGEST_DISTANCE_KM)
     sites = place_codes(lon, lat) if cells is None else one_per_record("cell", cells, len(lon))
+    progress.check()
     random = np.random.default_rng(seed)
     testing = np.zeros(len(lon), bool)
     groups = members(species)
-    shared = not blocks and len(np.unique(sites)) < len(np.unique(group_codes(sites, species)))
-    if shared:
+    if not blocks and len(groups) > 1 and _are_shared(sites, species):
         return draw_shared_sites(groups, sites, test_percent / 100, random, progress)
     for number, records in enumerate(groups):
         progress.update(number / len(groups))
@@ -56,6 +56,11 @@ def split(
         sizes = np.bincount(units)
         testing[records] = _draw(sizes, len(records) * test_percent / 100, random)[units]
     return testing
+
+
+def _are_shared(sites: np.ndarray, species: np.ndarray) -> bool:
+    order = np.argsort(sites)
+    return bool(((sites[order][1:] == sites[order][:-1]) & (np.diff(species[order]) != 0)).any())
 
 
 def _draw(sizes: np.ndarray, target: float, random: np.random.Generator) -> np.ndarray:

@@ -52,11 +52,13 @@ def thin(
         raise InputError("There is nothing to thin by. Give a minimum distance, a grid, or both.")
     if cells is not None:
         cells = group_codes(species, one_per_record("cell", cells, len(lon)))
+    progress.check()
     random = np.random.default_rng(seed)
     rank = _ranks(priority, len(lon))
     # Shuffled, so that ties do not favour whatever the file happens to list first.
     order = random.permutation(len(lon))
     order = order[np.argsort(rank[order], kind="stable")]
+    progress.check()
     kept = np.zeros(len(lon), bool)
     if cells is not None and not minimum_km:
         kept[order] = first_of_each(cells[order])
@@ -81,7 +83,10 @@ def nearest_neighbour_km(lon: np.ndarray, lat: np.ndarray, species: np.ndarray) 
     first = np.unique(places, return_index=True)[1]
     lon, lat, species = lon[first], lat[first], species[first]
     positions = positions_km(lon, lat, species)
-    other = search_tree(positions).query(positions, k=[2])[1][:, 0].clip(max=len(first) - 1)
+    tree, other = search_tree(positions), np.empty(len(first), np.intp)
+    # In the tree's own order, each query finds its part of the tree in the cache.
+    other[tree.indices] = tree.query(positions[tree.indices], k=[2])[1][:, 0]
+    other = other.clip(max=len(first) - 1)
     km = distance_km(lon, lat, lon[other], lat[other])
     km[(species[other] != species) | (len(first) == 1)] = np.nan
     km[np.bincount(places) > 1] = 0
