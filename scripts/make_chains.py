@@ -3,6 +3,7 @@
 A chain's inputs are copies of its steps' parameters, so run it again when a default changes.
 """
 
+import os
 from dataclasses import dataclass, field
 
 import headless
@@ -342,5 +343,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    # Otherwise Qt writes the XML attributes in a new order each time.
+    os.environ["QT_HASH_SEED"] = "0"
     running = headless.start_qgis()
     main()

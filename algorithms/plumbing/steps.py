@@ -23,7 +23,7 @@ from .parameters import (
     SPECIES,
     SPECIES_FIELD,
 )
-from .suggestions import halves_of, maps_to_compare
+from .suggestions import maps_to_compare, records_from
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,8 @@ def next_steps(run: Run, findings: Findings) -> list[Step]:
         case "importoccurrences":
             return [Step("Thin…", "thinoccurrences", {OCCURRENCES: results[OUTPUT]})]
         case "thinoccurrences":
-            return [Step("Split…", "splitoccurrences", {OCCURRENCES: results[OUTPUT], **same})]
-        case "splitoccurrences" if halves := halves_of(run):
+            return [Step("Split…", "splitoccurrences", records_from(run) | same)]
+        case "splitoccurrences" if halves := records_from(run):
             return _fit({**halves, **same})
         case "minbar" if (
             results.get("BEST_AREA") and len(cast(BufferChoices, subject).searches) == 1

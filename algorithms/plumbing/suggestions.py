@@ -59,8 +59,11 @@ def suggest_inputs(algorithm: Any, given: Values) -> Values:
     return {key: each for key, each in values.items() if each and find(key) and key not in given}
 
 
-def halves_of(split: Run) -> Values:
-    training, testing = split.results.get("TRAINING"), split.results.get("TESTING")
+def records_from(run: Run) -> Values:
+    """The records that a thinning or a split has made ready for a model."""
+    if run.algorithm == "thinoccurrences":
+        return {OCCURRENCES: run.results[OUTPUT]}
+    training, testing = run.results.get("TRAINING"), run.results.get("TESTING")
     return {OCCURRENCES: training, TEST_OCCURRENCES: testing} if training else {}
 
 
@@ -90,9 +93,9 @@ def _records() -> Values:
     """The active layer if it holds points; else the last that were used, or the only ones."""
     active = utils.iface.activeLayer()
     if _holds_points(active):
-        # A split leaves its test records active, and no model may be fitted on those.
-        split = _last(lambda run: active in map(layer_in_project, halves_of(run).values()))
-        return halves_of(split) or {OCCURRENCES: active.id()}
+        # A run may leave its removed or test records active, and no model is meant for those.
+        maker = _last(lambda run: active in map(layer_in_project, run.results.values()))
+        return records_from(maker) or {OCCURRENCES: active.id()}
 
     def suits(run: Run) -> bool:
         return run.algorithm not in _NOT_FITTING and _all_in_project(run.inputs.get(OCCURRENCES))
@@ -100,7 +103,7 @@ def _records() -> Values:
     last = _last(suits)
     points = list(filter(_holds_points, QgsProject.instance().mapLayers().values()))
     only = {OCCURRENCES: points[0].id()} if len(points) == 1 else {}
-    return halves_of(last) or last.given(OCCURRENCES, TEST_OCCURRENCES) or only
+    return records_from(last) or last.given(OCCURRENCES, TEST_OCCURRENCES) or only
 
 
 def _holds_points(layer: QgsMapLayer | None) -> bool:

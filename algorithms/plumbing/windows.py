@@ -28,6 +28,7 @@ from .steps import garp_again, next_steps
 from .suggestions import layer_in_project, suggest_inputs
 
 _PROVIDER = "nichekit"
+_DIALOG_BASES = ("QgsProcessingAlgorithmDialogBase", "QgsProcessingAlgorithmWidgetBase")
 _LONGEST_WAIT_S = 10
 _LONGEST_NOTE = 60
 
@@ -206,7 +207,7 @@ def close_all() -> None:
 
 
 def _runs_nichekit(widget: Any) -> bool:
-    if not (hasattr(widget, "cancelButton") and hasattr(widget, "algorithm")):
+    if not any(map(widget.inherits, _DIALOG_BASES)):
         return False
     provider = widget.algorithm() and widget.algorithm().provider()
     return provider is QgsApplication.processingRegistry().providerById(_PROVIDER)

@@ -75,12 +75,14 @@ def test_each_result_leads_to_the_next_step(example, study):
     assert names_in(testing, "OCCURRENCES") == ["Testing: occurrences (thinned)"]
 
 
-def test_a_model_is_never_offered_the_test_records(example):
+def test_a_model_is_never_offered_removed_or_test_records(example):
+    example.run(example.choose("Thin Occurrences…"), **NO_REPORT)
+    utils.iface.setActiveLayer(layer_named("frog_records (removed)"))
     example.run(example.choose("Split Occurrences…"), **NO_REPORT)
-    utils.iface.setActiveLayer(layer_named("Testing: frog_records"))
+    utils.iface.setActiveLayer(layer_named("Testing: frog_records (thinned)"))
     dialog = example.choose("Run GARP Experiment…")
-    assert names_in(dialog, "OCCURRENCES") == ["Training: frog_records"]
-    assert names_in(dialog, "TEST_OCCURRENCES") == ["Testing: frog_records"]
+    assert names_in(dialog, "OCCURRENCES") == ["Training: frog_records (thinned)"]
+    assert names_in(dialog, "TEST_OCCURRENCES") == ["Testing: frog_records (thinned)"]
 
 
 def test_many_species_are_told_apart_by_their_names(example):

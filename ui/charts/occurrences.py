@@ -124,7 +124,7 @@ def _draw_distances(axes: Axes, distances: list[np.ndarray], minimum_km: float) 
     axes.xaxis.set_major_formatter("{x:,g}")
     axes.xaxis.set_minor_formatter("")
     if len(distances[0]):
-        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
+        axes.figure.legend(loc="outside upper center", ncols=3, columnspacing=1, handlelength=1.2)
     else:
         axes.set_title("No species has more than one record")
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from html import escape
 
 from qgis.core import QgsApplication
 from qgis.PyQt.QtCore import QSize, Qt
@@ -36,7 +37,7 @@ from .table_page import TablePage
 
 _PREFERRED_SIZE = QSize(940, 620)
 _ICON_SIZE = QSize(16, 16)
-_LIST_WIDTH = 235
+_WIDEST_LIST = 270
 _GAP = 16
 _ICONS = {"summary": "mActionPropertiesWidget", "chart": "histogram", "table": "mActionOpenTable"}
 
@@ -63,15 +64,13 @@ class ResultsDialog(QDialog):
         self._has_more_uses = isinstance(findings.subject, ModelSubject)
         self._builders, self._built = self._plan(findings), dict[PageKey, QWidget]()
         self.contents, self._stack = QListWidget(), QStackedWidget()
-        self.contents.setWordWrap(True)
-        self.contents.setTextElideMode(Qt.TextElideMode.ElideNone)
+        self.contents.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.contents.setIconSize(_ICON_SIZE)
         self.contents.setSpacing(3)
         self.contents.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         for kind, title in self._builders:
-            QListWidgetItem(
-                QgsApplication.getThemeIcon(f"/{_ICONS[kind]}.svg"), title, self.contents
-            )
+            picture = QgsApplication.getThemeIcon(f"/{_ICONS[kind]}.svg")
+            QListWidgetItem(picture, title, self.contents).setToolTip(f"<p>{escape(title)}</p>")
         self.contents.currentRowChanged.connect(self._turn_to)
         self._lay_out()
         self.contents.setCurrentRow(1 if findings.charts and not findings.warnings else 0)
@@ -103,7 +102,8 @@ class ResultsDialog(QDialog):
         splitter.addWidget(self.contents)
         splitter.addWidget(self._stack)
         splitter.setStretchFactor(1, 1)
-        splitter.setSizes([_LIST_WIDTH, _PREFERRED_SIZE.width() - _LIST_WIDTH])
+        width = min(self.contents.sizeHintForColumn(0) + 2 * _GAP, _WIDEST_LIST)
+        splitter.setSizes([width, _PREFERRED_SIZE.width() - width])
         self._actions, self._steps, buttons = QHBoxLayout(), QHBoxLayout(), QHBoxLayout()
         buttons.addLayout(self._actions)
         buttons.addStretch()
