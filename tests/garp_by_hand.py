@@ -69,4 +69,4 @@ def mixed_sample(seed, presence_count=60, cell_count=1500):
 def rules_of(*sets, names=("a", "b"), categorical=()):
     variables = tuple(Variable(name, name in categorical) for name in names)
     sets = [[{"fired": 100, "right": 90, **rule} for rule in rules] for rules in sets]
-    return rules_from_dict({"centres": [0] * len(names), "sets": sets}, variables)
+    return rules_from_dict({"centres": [0] * len(names), "layer_cost": 0, "sets": sets}, variables)

@@ -20,7 +20,8 @@ class Archive:
     `counts` (2, run, rule) are the rows that each fired on, and those of its class.
     """
 
-    def __init__(self, layer_count: int, run_count: int, size: int) -> None:
+    def __init__(self, layer_count: int, run_count: int, size: int, layer_cost: float) -> None:
+        self._layer_cost = np.float32(layer_cost)
         shape = (run_count, size)
         genes = np.zeros((layer_count, *shape), np.int32)
         self.rules = Population(genes, np.zeros(shape, np.int32), np.zeros(shape, np.int32))
@@ -43,10 +44,14 @@ class Archive:
         their like. They count whether or not there is room for them.
         """
         size = self.scores.shape[1]
-        layers = np.bitwise_xor.reduce((offspring.genes != 0) * self._layer_codes, axis=0)
+        used = offspring.genes != 0
+        layers = np.bitwise_xor.reduce(used * self._layer_codes, axis=0)
+        complexity = used.sum(axis=0, dtype=np.uint8) * self._layer_cost
         offered = layers << 3 | offspring.form
         likeness = np.concatenate([self._likeness, offered], axis=1)
-        earned = (np.maximum(score(*counts), 0) * _SCORE_UNIT).astype(np.int32)
+        earned = (np.maximum(score(counts[0], counts[1], complexity), 0) * _SCORE_UNIT).astype(
+            np.int32
+        )
         points = np.concatenate([self.scores, earned], axis=1)
         ranked, points, repeats = _rank_best_of_each(likeness, points)
         likeness = likeness.take(flat_positions(ranked, 2 * size))

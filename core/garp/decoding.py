@@ -35,6 +35,7 @@ def decode(population: Population, counts: np.ndarray, tables: Tables, terms: Lo
         variables=coded.sample.variables,
         centres=coded.centres,
         categories=coded.classes,
+        layer_cost=tables.layer_cost,
         set_count=len(tables.rows),
         owner=run,
         kind=kind,

@@ -33,7 +33,7 @@ def evolve(
     breeder = Breeder(settings, tables, terms, random)
     scorer = Scorer(tables, terms, breeder.logit_count)
     run_count, layer_count = len(tables.rows), len(tables.coded.codes)
-    archive = Archive(layer_count, run_count, settings.rule_count)
+    archive = Archive(layer_count, run_count, settings.rule_count, tables.layer_cost)
     final, final_counts = Population(*map(np.copy, archive.rules)), archive.counts.copy()
     history = np.full((settings.most_generations, run_count), np.nan, np.float32)
     running, convergence, entries = np.arange(run_count), np.ones(run_count), np.zeros(run_count)

@@ -82,8 +82,8 @@ def regress(design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     run_count, term_count, row_count = design.shape
     by_row = np.ascontiguousarray(design.transpose(0, 2, 1))
-    signs = np.repeat(np.float32([-1, 1]), ROWS_PER_CLASS)
-    ridge = np.diag(np.float32([*[RIDGE] * (term_count - 1), 1e-6]))
+    signs = np.repeat(np.array([-1, 1], np.float32), ROWS_PER_CLASS)
+    ridge = np.diag(np.array([*[RIDGE] * (term_count - 1), 1e-6], np.float32))
     coefficients = np.zeros((run_count, term_count, 1), np.float32)
     for _ in range(_NEWTON_STEPS):
         # 2p - 1, which cannot overflow as p's exponential can.
@@ -106,7 +106,8 @@ def refit_subsets(full: np.ndarray, curvature: np.ndarray, used: np.ndarray) -> 
     reduced = curvature[:, :-1, :-1] - curvature[:, :-1, -1:] * coupling
     gains = used / reduced.diagonal(axis1=1, axis2=2)[..., None]
     residual = np.repeat(reduced @ full[:, :-1], used.shape[2], axis=2)
-    solution, direction, before = np.zeros_like(residual), np.zeros_like(residual), np.float32(1)
+    solution, direction = np.zeros((2, *residual.shape), np.float32)
+    before = np.ones_like(residual[:, :1])
     for _ in range(_GRADIENT_STEPS):
         descent = residual * gains
         size = _dot(residual, descent)

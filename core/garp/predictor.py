@@ -20,7 +20,10 @@ class Predictor:
         rank = rank.astype(np.min_scalar_type(self.no_rule))
         self._rank_type = rank.dtype
         # Whichever family tends to decide sooner goes first, and leaves the other fewer cells.
-        families = [(FirstBox, ~is_logit), (FirstLogit, is_logit)]
+        families: list[tuple[type[FirstBox | FirstLogit], np.ndarray]] = [
+            (FirstBox, ~is_logit),
+            (FirstLogit, is_logit),
+        ]
         if 2 * np.count_nonzero(is_logit[rank == 0]) > rules.set_count:
             families.reverse()
         self._searches = [

@@ -34,7 +34,7 @@ def rules_to_dict(rules: Rules) -> dict[str, Any]:
                 for variable in used
             }
         sets[rules.owner[rule]].append(plain)
-    return {"centres": rules.centres.tolist(), "sets": sets}
+    return {"centres": rules.centres.tolist(), "layer_cost": rules.layer_cost, "sets": sets}
 
 
 def rules_from_dict(plain: dict[str, Any], variables: tuple[Variable, ...]) -> Rules:
@@ -71,6 +71,7 @@ def rules_from_dict(plain: dict[str, Any], variables: tuple[Variable, ...]) -> R
         variables=variables,
         centres=_numbers(plain["centres"], len(variables)),
         categories=categories,
+        layer_cost=float(plain["layer_cost"]),
         set_count=len(plain["sets"]),
         owner=np.repeat(np.arange(len(plain["sets"])), list(map(len, plain["sets"]))),
         kind=np.array([RULE_TYPES.index(rule["type"]) for rule in listed]),

@@ -37,7 +37,7 @@ def rule_table(rules: Rules, runs: np.ndarray, shares: np.ndarray) -> Table:
         "rows_fired": rules.fired,
         "accuracy": rules.right / rules.fired,
         "z": significance(rules.fired, rules.right),
-        "score": score(rules.fired, rules.right),
+        "score": score(rules.fired, rules.right, rules.uses.sum(axis=1) * rules.layer_cost),
         "text": [rule_text(rules, rule) for rule in range(len(rules))],
     }
 

@@ -30,12 +30,13 @@ class Rules:
     and infinite where unused. `classes[variable]` (rule, category) marks the allowed ones of
     `categories[variable]`, and none where unused. A logit rule fires where `intercept` +
     `linear` · d + `square` · d² > 0, with d the values minus `centres`. The rule fired on `fired`
-    rows of its run's table, `right` of them of its class.
+    rows of its run's table, `right` of them of its class; `layer_cost` goes into its score.
     """
 
     variables: tuple[Variable, ...]
     centres: np.ndarray
     categories: dict[int, np.ndarray]
+    layer_cost: float
     set_count: int
     owner: np.ndarray
     kind: np.ndarray

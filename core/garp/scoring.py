@@ -25,8 +25,9 @@ def significance(fired: np.ndarray, right: np.ndarray) -> np.ndarray:
     return (2 * right - fired) / np.sqrt(np.maximum(fired, 1)) * (fired >= FEWEST_FIRINGS)
 
 
-def score(fired: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return significance(fired, right) * right / np.maximum(fired, 1)
+def score(fired: np.ndarray, right: np.ndarray, complexity: np.ndarray) -> np.ndarray:
+    """z times accuracy, marked down by the rule's layers times `Tables.layer_cost`."""
+    return significance(fired, right) * right / (np.maximum(fired, 1) * (1 + complexity))
 
 
 class Scorer:

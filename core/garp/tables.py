@@ -9,6 +9,7 @@ import numpy as np
 from .levels import Coded
 
 ROWS_PER_CLASS = 1250
+_PRESENCES_PER_LAYER = 2
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,14 @@ class Tables:
     rows: np.ndarray
     training: np.ndarray
     class_levels: dict[int, np.ndarray]
+
+    @property
+    def layer_cost(self) -> float:
+        """What a layer must add to a rule's score to be worth using, as a share.
+
+        The rows repeat a few presences, so any layer at all adds a little by chance.
+        """
+        return _PRESENCES_PER_LAYER / int(self.training[0].sum())
 
     def levels(self, rows: np.ndarray) -> np.ndarray:
         """The levels (layer, run, ...) of sample rows given as (run, ...)."""

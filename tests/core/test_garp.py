@@ -32,6 +32,7 @@ def test_the_printed_rules_applied_by_hand_give_the_prediction(seed, types, rule
     assert (model.predict(values) == agreement).all()
     assert set(table["type"]) <= set(types)
     assert table["z"].min() >= 2.7
+    assert (np.diff(table["score"])[np.diff(table["model"]) == 0] < 1e-4).all()
 
 
 def test_a_logit_rule_is_exact_where_single_precision_cannot_tell():

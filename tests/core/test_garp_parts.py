@@ -31,7 +31,7 @@ def offspring_of(seed, presence_count=60, generation=3, **settings):
     tables = draw_tables(encode(mixed_sample(seed, presence_count, 3000)), 2, 75, random)
     terms = fit_logit_terms(tables, random)
     breeder = Breeder(Garp(**settings), tables, terms, random)
-    scorer, archive = Scorer(tables, terms, breeder.logit_count), Archive(6, 2, 50)
+    scorer, archive = Scorer(tables, terms, breeder.logit_count), Archive(6, 2, 50, 0.01)
     for _ in range(2):
         rules = breeder.breed(archive.rules, archive.scores, generation)
         counts = scorer.count(rules, breeder.boxes, breeder.logits)
@@ -161,21 +161,24 @@ def slow_offer(archive, offspring, size):
 @given(seeds, st.integers(2, 40))
 def test_the_archive_keeps_what_a_sorted_list_would(seed, layer_count):
     random, size = np.random.default_rng(seed), 10
-    archive, slow = Archive(layer_count, 1, size), []
+    archive, slow = Archive(layer_count, 1, size, 0.02), []
     for _ in range(6):
         genes = random.integers(0, 2, (layer_count, 1, size), np.int32)
         rules = Population(genes, random.integers(0, 4, (1, size), np.int32), genes[0] * 0)
         fired = random.uniform(100, 1250, (1, size))
         counts = np.array([fired, fired * random.uniform(0.4, 1 - 0.2 * rules.presence)])
+        scores = score(*counts, 0.02 * genes.sum(axis=0))
         offered = [
-            (score(*counts)[0, i], (rules.form[0, i], *genes[:, 0, i]), rules.presence[0, i])
+            (scores[0, i], (rules.form[0, i], *genes[:, 0, i]), rules.presence[0, i])
             for i in range(size)
         ]
         slow, new = slow_offer(slow, offered, size)
         assert archive.offer(rules, counts).tolist() == [new]
         filled = archive.scores[0] > 0
         expected = sorted((rule[0] for rule in slow), reverse=True)
-        assert score(*archive.counts)[0, filled] == pytest.approx(expected)
+        assert score(*archive.counts, 0.02 * archive.rules.genes.sum(axis=0))[
+            0, filled
+        ] == pytest.approx(expected)
 
 
 def test_regressions_match_a_general_optimiser():
