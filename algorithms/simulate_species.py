@@ -43,6 +43,7 @@ PROBABILITY = "PROBABILITY"
 DISTRIBUTION = "DISTRIBUTION"
 TRUTH = "TRUTH"
 
+_BULKY_CELLS = 50_000_000
 _MAPS = {
     PROBABILITY: ("True probability", styles.continuous(), np.float32),
     DISTRIBUTION: (
@@ -138,10 +139,13 @@ def _simulate(
         return simulate_species(territory.environment, design, seed, number, progress)
 
     names = [numbered_name(number) for number in range(count)]
+    bulky = count * grid.size > _BULKY_CELLS
     species, figures = [], []
     with ExitStack() as files:
         writers = {
-            name: files.enter_context(raster_writer(job.outputs.file(name), grid, dtype, names))
+            name: files.enter_context(
+                raster_writer(job.outputs.file(name), grid, dtype, names, bulky)
+            )
             for name, (_, _, dtype) in _MAPS.items()
             if job.outputs.wants(name)
         }

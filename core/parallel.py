@@ -3,8 +3,10 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
+
+from .progress import Progress
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -41,3 +43,14 @@ def ordered_map(
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def await_cancellably(work: Callable[[], Result], progress: Progress) -> Result:
+    """For work that cannot stop midway and writes nothing: on a cancel it is left to run out."""
+    progress.check()
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(work)
+    pool.shutdown(wait=False)
+    while not wait([future], timeout=0.1).done:
+        progress.check()
+    return future.result()

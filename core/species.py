@@ -28,3 +28,12 @@ def species_name(value: object) -> str:
     'Abies alba'
     """
     return " ".join(str(value).split())
+
+
+def is_binomial(value: object) -> bool:
+    """Whether a value begins as a scientific name does.
+
+    >>> [is_binomial(each) for each in ("Abies alba Mill.", "Abies_alba", "Ann Lee", 7)]
+    [True, True, False, False]
+    """
+    return isinstance(value, str) and bool(re.match(r"[A-Z][a-z]+[ _][a-z]{3,}", value))

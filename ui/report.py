@@ -6,6 +6,7 @@ from html import escape
 from itertools import islice
 from pathlib import Path
 
+from ..core.parallel import await_cancellably
 from ..core.progress import SILENT, Progress
 from ..core.table import Table, rows_of
 from .charts.theme import draw_figure, themed
@@ -42,7 +43,7 @@ def write_report(path: Path, findings: Findings, progress: Progress = SILENT) ->
         summary_html(findings),
     ]
     for chart in findings.charts:
-        progress.check()
+        await_cancellably(chart.prepare, progress)
         parts.append(_chart_html(chart))
     parts += [_table_html(name, table) for name, table in findings.tables.items()]
     parts += [settings_html(findings), "</body></html>"]

@@ -21,7 +21,7 @@ from ...core.errors import Cancelled, InputError
 from ...ui.findings import Findings
 from ...ui.icons import icon
 from .job import Job
-from .parameters import RASTER_TYPES, REPORT, SEED, Parameter, tr
+from .parameters import CATEGORICAL_LAYERS, LAYERS, RASTER_TYPES, REPORT, SEED, Parameter, tr
 
 _OPTIONAL_PACKAGES = {"scipy", "pandas", "matplotlib", "distributed"}
 
@@ -96,6 +96,8 @@ class Algorithm(QgsProcessingAlgorithm):
         for definition in self.parameterDefinitions():
             value = parameters.get(definition.name())
             if definition.type() in RASTER_TYPES and value is not None and value != []:
+                continue
+            if definition.name() == LAYERS and parameters.get(CATEGORICAL_LAYERS):
                 continue
             if not definition.checkValueIsAcceptable(value, context):
                 return False, _describe_refusal(definition, value)

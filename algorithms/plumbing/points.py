@@ -18,13 +18,14 @@ from qgis.core import (
 
 from ...core.errors import InputError
 from ...core.raster.presences import Points
-from ...core.species import find_species_column, species_name
+from ...core.species import find_species_column, is_binomial, species_name
 from .job import Job
 from .parameters import OCCURRENCES, SPECIES, SPECIES_FIELD
 from .rasters import crs_text
 
 ALL_SPECIES = "*"
 FEATURES_BETWEEN_CHECKS = 5_000
+_NAMES_SAMPLED = 20
 UNCHECKED = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
 
 
@@ -59,7 +60,25 @@ def species_field_of(job: Job, source: QgsProcessingFeatureSource, required: boo
             f"'{source.sourceName()}' has no field '{chosen}'. Choose one of: "
             f"{', '.join(fields.names())}."
         )
-    return find_species_column(fields.names()) or ""
+    usual = find_species_column(fields.names())
+    if not usual:
+        _warn_of_species_under_another_name(job, source)
+    return usual or ""
+
+
+def _warn_of_species_under_another_name(job: Job, source: QgsProcessingFeatureSource) -> None:
+    """Only a warning, since "Old quarry" has the shape of a binomial too."""
+    first = next(source.getFeatures(QgsFeatureRequest().setLimit(1), UNCHECKED), None)
+    for index, value in enumerate([] if first is None else first.attributes()):
+        if not is_binomial(value):
+            continue
+        names = sorted(filter(None, source.uniqueValues(index, _NAMES_SAMPLED)), key=str)
+        if len(names) > 1 and all(map(is_binomial, names)):
+            job.progress.warn(
+                f"The records of '{source.sourceName()}' are treated as one species, but its "
+                f"field '{source.fields().at(index).name()}' seems to name several "
+                f"({listing(names)}). If so, choose it as the species field."
+            )
 
 
 def species_of(feature: QgsFeature, field: str) -> str:

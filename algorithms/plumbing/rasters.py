@@ -28,11 +28,13 @@ def crs_text(crs: QgsCoordinateReferenceSystem) -> str:
 
 
 def read_landscape(job: Job, points_crs: str = "") -> Landscape:
-    """LAYERS and CATEGORICAL_LAYERS. A layer in both lists is one categorical variable."""
+    """LAYERS and CATEGORICAL_LAYERS. A layer counts once, and as categorical if in both lists."""
     categorical = read_layers(job, CATEGORICAL_LAYERS, categorical=True)
     classed = {source.path for source in categorical}
     continuous = [source for source in read_layers(job, LAYERS) if source.path not in classed]
-    landscape = Landscape(continuous + categorical, points_crs, job.progress)
+    given = continuous + categorical
+    distinct = [source for index, source in enumerate(given) if source not in given[:index]]
+    landscape = Landscape(distinct, points_crs, job.progress)
     names = [each.name + " (categorical)" * each.categorical for each in landscape.variables]
     job.note("Variables", ", ".join(names))
     job.facts |= {"Grid": landscape.grid.describe(), "Extent": landscape.grid.describe_extent()}

@@ -37,11 +37,23 @@ def _write_errors(path: Path | str) -> AbstractContextManager[None]:
 
 @contextmanager
 def raster_writer(
-    path: Path | str, grid: Grid, dtype: DTypeLike, band_names: Sequence[str] = ("",)
+    path: Path | str,
+    grid: Grid,
+    dtype: DTypeLike,
+    band_names: Sequence[str] = ("",),
+    bulky: bool = False,
 ) -> Iterator[Callable[..., None]]:
-    """Gives `write(window, image, band=1)`. Missing cells hold `nodata_of(dtype)`."""
+    """Gives `write(window, image, band=1)`. Missing cells hold `nodata_of(dtype)`.
+
+    A `bulky` file is compressed with ZSTD, which is thrice as fast but which older programs lack.
+    """
+    deflate = (
+        "COMPRESS=DEFLATE",
+        "ZLEVEL=1",
+        f"PREDICTOR={3 if np.dtype(dtype).kind == 'f' else 1}",
+    )
     options = [
-        *("COMPRESS=DEFLATE", "ZLEVEL=1", f"PREDICTOR={3 if np.dtype(dtype).kind == 'f' else 1}"),
+        *(("COMPRESS=ZSTD", "ZSTD_LEVEL=1") if bulky else deflate),
         *("TILED=YES", f"BLOCKXSIZE={TILE}", f"BLOCKYSIZE={TILE}", "INTERLEAVE=BAND"),
         *("BIGTIFF=IF_SAFER", "PHOTOMETRIC=MINISBLACK"),
     ]

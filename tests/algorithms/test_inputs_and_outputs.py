@@ -54,6 +54,26 @@ def test_variables_are_named_by_their_files(study, tmp_path):
     assert names == ["era.5_Band1", "era.5_Band2", "wc2.1_bio_1"]
 
 
+@pytest.mark.parametrize(
+    ("layers", "categorical", "expected"),
+    [(["heat", "heat"], [], ["heat"]), ([], ["soil"], ["soil"]), (["soil"], ["soil"], ["soil"])],
+)
+def test_each_layer_counts_once_in_either_list(study, tmp_path, layers, categorical, expected):
+    lists = {"LAYERS": layers, "CATEGORICAL_LAYERS": categorical}
+    paths = {key: [str(tmp_path / f"{name}.tif") for name in names] for key, names in lists.items()}
+    path = study.run("runmaxent", **paths, OUTPUT=TEMPORARY, MODEL=TEMPORARY)["MODEL"]
+    assert [variable.name for variable in load_model(path).model.variables] == expected
+
+
+def test_species_under_an_unusual_heading_are_not_pooled_silently(study, run, tmp_path):
+    rows = [f"Abies {'alba' if n % 2 else 'pinsapo'},{x},{y}" for n, (x, y) in enumerate(RECORDS)]
+    (tmp_path / "firs.csv").write_text("\n".join(["name,x,y", *rows]))
+    uri = f"{(tmp_path / 'firs.csv').as_uri()}?xField=x&yField=y&crs=EPSG:4326"
+    records = QgsVectorLayer(uri, "firs", "delimitedtext")
+    run("runmaxent", OCCURRENCES=records, LAYERS=[str(tmp_path / "heat.tif")])
+    assert "field 'name' seems to name several (Abies alba, Abies pinsapo)" in run.log
+
+
 def test_selected_layers_stay_categorical(study, tmp_path):
     soil = [str(tmp_path / "soil.tif")]
     ranked = study.run("rankbyevidence", CATEGORICAL_LAYERS=soil, CUTOFF=0, OUTPUT=TEMPORARY)

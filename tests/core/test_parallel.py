@@ -1,7 +1,9 @@
+import threading
+
 import pytest
 
 from nichekit.core.errors import Cancelled
-from nichekit.core.parallel import ordered_map
+from nichekit.core.parallel import await_cancellably, ordered_map
 from nichekit.core.progress import Progress
 
 
@@ -21,3 +23,12 @@ def test_parts_of_parts_report_their_place_in_the_whole():
 def test_a_quiet_task_can_still_be_cancelled():
     with pytest.raises(Cancelled):
         Progress(is_cancelled=lambda: True).quiet().update(0)
+
+
+def test_work_that_cannot_stop_is_left_behind_on_a_cancel():
+    started, may_end = threading.Event(), threading.Event()
+    with pytest.raises(Cancelled):
+        await_cancellably(
+            lambda: (started.set(), may_end.wait(30)), Progress(is_cancelled=started.is_set)
+        )
+    may_end.set()
