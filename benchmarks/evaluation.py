@@ -37,9 +37,9 @@ def deer() -> None:
 
 
 def random_points(trials: int = 4000) -> None:
-    random = np.random.default_rng(0)
-    cells = np.floor(11 * random.random(2000) ** 2)
-    judged = [measure_accuracy(random.choice(cells, 27, False), cells) for _ in range(trials)]
+    rng = np.random.default_rng(0)
+    cells = np.floor(11 * rng.random(2000) ** 2)
+    judged = [measure_accuracy(rng.choice(cells, 27, False), cells) for _ in range(trials)]
     show(
         "Random points with |z| > 1.96", f"{np.mean([abs(a['auc_z']) > 1.96 for a in judged]):.1%}"
     )
@@ -60,9 +60,9 @@ def write_waves(path: Path, side: int, seed: int) -> str:
 
 
 def write_records(path: Path, species_count: int, each: int) -> str:
-    random, lines = np.random.default_rng(0), ["species,lon,lat"]
+    rng, lines = np.random.default_rng(0), ["species,lon,lat"]
     for species in range(species_count):
-        places = random.normal(random.uniform(8, DEGREES - 8, 2), 2, (each, 2))
+        places = rng.normal(rng.uniform(8, DEGREES - 8, 2), 2, (each, 2))
         lines += [f"Species {species},{x},{y}" for x, y in places]
     path.write_text("\n".join(lines))
     return as_points(path)

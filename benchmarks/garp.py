@@ -52,10 +52,10 @@ def bradypus(threads: int) -> None:
 
 
 def narrow_species() -> None:
-    random = np.random.default_rng(0)
-    cells = random.normal(size=(20_000, 10))
+    rng = np.random.default_rng(0)
+    cells = rng.normal(size=(20_000, 10))
     distance = np.linalg.norm(cells[:, :3] - 0.7, axis=1)
-    presences = random.choice(cells[distance < np.quantile(distance, 0.05)], 50, False)
+    presences = rng.choice(cells[distance < np.quantile(distance, 0.05)], 50, False)
     model = Garp().fit(Sample.from_arrays(presences, cells))
     covered, area = (np.mean(model.predict(each) > 5) for each in (presences, cells))
     show(

@@ -27,9 +27,9 @@ def make_study(
 ) -> Study:
     """Correlated, rough layers over 30° of longitude, and bell-shaped niches on three of them."""
     folder.mkdir(parents=True)
-    random = np.random.default_rng(1)
+    rng = np.random.default_rng(1)
     grid = Grid(-100, 45, 30 / width, 30 / width, width, height, WGS84)
-    noise = random.normal(size=(variables + 1, _COARSE, _COARSE))
+    noise = rng.normal(size=(variables + 1, _COARSE, _COARSE))
     fields = sum(
         ndimage.gaussian_filter(noise, (0, reach, reach)) * reach**1.5 for reach in (2, 25)
     )
@@ -39,13 +39,13 @@ def make_study(
     )
     layers = [str(folder / f"layer_{number + 1}.tif") for number in range(variables)]
     for path, field in zip(layers, fields, strict=True):
-        _write_layer(path, grid, field, random)
+        _write_layer(path, grid, field, rng)
     rows = ["species,lon,lat"]
     for number in range(species):
-        optimum = random.normal(0, 0.5, (_TRUE_VARIABLES, 1, 1))
+        optimum = rng.normal(0, 0.5, (_TRUE_VARIABLES, 1, 1))
         odds = np.exp(-2 * ((fields[:_TRUE_VARIABLES] - optimum) ** 2).sum(axis=0)).ravel()
-        row, column = np.divmod(random.choice(odds.size, points, p=odds / odds.sum()), _COARSE)
-        across, down = ((at + random.random(points)) / _COARSE for at in (column, row))
+        row, column = np.divmod(rng.choice(odds.size, points, p=odds / odds.sum()), _COARSE)
+        across, down = ((at + rng.random(points)) / _COARSE for at in (column, row))
         places = zip(*grid.coordinates(across * width, down * height), strict=True)
         rows += [f"species {number + 1},{lon:.6f},{lat:.6f}" for lon, lat in places]
     table, layer = folder / "records.csv", folder / "records.gpkg"
@@ -57,12 +57,12 @@ def make_study(
     return Study(layers, str(table), str(layer))
 
 
-def _write_layer(path: str, grid: Grid, field: np.ndarray, random: np.random.Generator) -> None:
+def _write_layer(path: str, grid: Grid, field: np.ndarray, rng: np.random.Generator) -> None:
     """The field stretched over the grid, in hundredths, with a little noise in every cell."""
     columns = np.arange(grid.width) * _COARSE // grid.width
     with raster_writer(path, grid, np.float32) as write:
         for top in range(0, grid.height, 256):
             rows = np.arange(top, min(top + 256, grid.height)) * _COARSE // grid.height
             image = field.astype(np.float32)[rows][:, columns]
-            image += 0.1 * random.random(image.shape, np.float32)
+            image += 0.1 * rng.random(image.shape, np.float32)
             write(Window(0, top, grid.width, len(rows)), image.round(2))

@@ -66,11 +66,11 @@ def compare_with_elapid(name: str, table: Path, our_seconds: float) -> None:
 
 def measure_growth() -> None:
     for cells in (10_000, 100_000, 1_000_000):
-        random = np.random.default_rng(0)
-        values = random.normal(size=(cells, 6)) @ random.normal(size=(6, 19))
-        values += random.normal(size=values.shape)
+        rng = np.random.default_rng(0)
+        values = rng.normal(size=(cells, 6)) @ rng.normal(size=(6, 19))
+        values += rng.normal(size=values.shape)
         fitness = np.exp(-((values[:, 0] - 2) ** 2) - np.abs(values[:, 1]))
-        presences = values[random.choice(cells, 700, p=fitness / fitness.sum())]
+        presences = values[rng.choice(cells, 700, p=fitness / fitness.sum())]
         time_fit_and_map(Sample.from_arrays(presences, values))
 
 

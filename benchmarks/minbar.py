@@ -54,10 +54,10 @@ def time_linaria(folder: Path) -> None:
 
 def write_large_study(folder: Path) -> tuple[Path, list[str]]:
     """Correlated layers, and 2,000 records that reach across all of them."""
-    random, fitness, layers = np.random.default_rng(0), np.ones(SHAPE), []
-    fields = np.array([zoom(random.normal(size=(25, 32)), 50, order=1) for _ in range(7)])
+    rng, fitness, layers = np.random.default_rng(0), np.ones(SHAPE), []
+    fields = np.array([zoom(rng.normal(size=(25, 32)), 50, order=1) for _ in range(7)])
     for number in range(19):
-        values = np.tensordot(random.normal(size=7), fields, 1) + random.normal(0, 0.3, SHAPE)
+        values = np.tensordot(rng.normal(size=7), fields, 1) + rng.normal(0, 0.3, SHAPE)
         if number < 3:
             fitness *= np.exp(-((values / values.std() - 0.5) ** 2))
         layers.append(str(folder / f"bio{number + 1}.tif"))
@@ -65,7 +65,7 @@ def write_large_study(folder: Path) -> tuple[Path, list[str]]:
         raster.SetGeoTransform((0, CELL_DEGREES, 0, 50, 0, -CELL_DEGREES))
         raster.GetRasterBand(1).WriteArray(values)
         raster.Close()
-    cells = random.choice(fitness.size, 2_000, p=fitness.ravel() / fitness.sum())
+    cells = rng.choice(fitness.size, 2_000, p=fitness.ravel() / fitness.sum())
     rows, columns = (np.array(np.divmod(cells, SHAPE[1])) + 0.5) * CELL_DEGREES
     pd.DataFrame({"lon": columns, "lat": 50 - rows}).to_csv(folder / "records.csv", index=False)
     return folder / "records.csv", layers

@@ -33,12 +33,12 @@ GBIF_ROW = {
 
 def clustered_points(count: int) -> np.ndarray:
     """(record, lon lat): 70 % around towns of very unequal size, 20 % scattered, 10 % in a city."""
-    random, corners = np.random.default_rng(0), ([-125, 25], [-65, 55])
-    towns, sizes = random.uniform(*corners, (3000, 2)), random.pareto(1.2, 3000) + 0.1
-    around = random.normal(random.choice(towns, count * 7 // 10, p=sizes / sizes.sum()), 0.25)
-    scattered = random.uniform(*corners, (count // 5, 2))
-    city = random.normal([-74, 40.7], 0.05, (count // 10, 2))
-    return random.permutation(np.vstack([around, scattered, city]))
+    rng, corners = np.random.default_rng(0), ([-125, 25], [-65, 55])
+    towns, sizes = rng.uniform(*corners, (3000, 2)), rng.pareto(1.2, 3000) + 0.1
+    around = rng.normal(rng.choice(towns, count * 7 // 10, p=sizes / sizes.sum()), 0.25)
+    scattered = rng.uniform(*corners, (count // 5, 2))
+    city = rng.normal([-74, 40.7], 0.05, (count // 10, 2))
+    return rng.permutation(np.vstack([around, scattered, city]))
 
 
 def write_download(path: Path, count: int) -> None:

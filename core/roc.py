@@ -109,16 +109,16 @@ def partial_roc(
     tied_beyond = np.count_nonzero(scores[last + 1 :] == scores[last])
     observed = _auc_ratios(ranked, scores[None, : last + 1], np.array([tied_beyond]), count)[0]
 
-    random = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     quantiles = ranked.up_to(ranked.scores) / ranked.total
     as_good = 0
     for batch in np.array_split(np.arange(RANDOM_DRAWS), min(1 + last // 256, RANDOM_DRAWS)):
         # Only the lowest of `count` uniform draws matter; their spacings are exponential.
-        steps = random.exponential(size=(len(batch), last + 1)).cumsum(axis=1)
-        lowest = steps / (steps[:, -1:] + random.gamma(count - last, size=(len(batch), 1)))
+        steps = rng.exponential(size=(len(batch), last + 1)).cumsum(axis=1)
+        lowest = steps / (steps[:, -1:] + rng.gamma(count - last, size=(len(batch), 1)))
         cells = np.searchsorted(quantiles, lowest)
         tie_chance = (quantiles[cells[:, -1]] - lowest[:, -1]) / (1 - lowest[:, -1])
-        ties = random.binomial(count - last - 1, tie_chance)
+        ties = rng.binomial(count - last - 1, tie_chance)
         ratios = _auc_ratios(ranked, ranked.scores[cells], ties, count)
         as_good += int(np.count_nonzero(ratios >= observed - 1e-12))
     return float(observed), (as_good + 1) / (RANDOM_DRAWS + 1)

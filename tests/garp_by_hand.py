@@ -48,21 +48,21 @@ def apply_rules(models, texts, columns):
 
 def mixed_sample(seed, presence_count=60, cell_count=1500):
     """Smooth, skewed, whole-numbered, huge, constant and categorical variables."""
-    random = np.random.default_rng(seed)
-    heat = random.normal(15, 6, cell_count).astype(np.float32)
-    soil = random.choice([1, 2, 5, 9, 40], cell_count)
+    rng = np.random.default_rng(seed)
+    heat = rng.normal(15, 6, cell_count).astype(np.float32)
+    soil = rng.choice([1, 2, 5, 9, 40], cell_count)
     columns = {
         "heat": heat,
-        "rain": random.lognormal(5, 1.5, cell_count),
-        "frost": random.integers(-20, 20, cell_count),
-        "mass": 1e12 + 100 * random.normal(size=cell_count),
+        "rain": rng.lognormal(5, 1.5, cell_count),
+        "frost": rng.integers(-20, 20, cell_count),
+        "mass": 1e12 + 100 * rng.normal(size=cell_count),
         "flat": np.full(cell_count, 3),
         "soil": soil,
     }
     values = np.column_stack(list(columns.values()))
     odds = np.exp(-(((heat - 20) / 3) ** 2)) * np.where(np.isin(soil, [2, 40]), 1, 0.02) + 1e-9
-    present = random.choice(cell_count, presence_count, False, odds / odds.sum())
-    weights = random.uniform(0.5, 1, cell_count)
+    present = rng.choice(cell_count, presence_count, False, odds / odds.sum())
+    weights = rng.uniform(0.5, 1, cell_count)
     return Sample.from_arrays(values[present], values, list(columns), ["soil"], weights)
 
 

@@ -14,12 +14,12 @@ class Study:
     crs, cell_size, west, north, shape = "EPSG:3035", 5_000, 4_000_000, 3_400_000, (70, 90)
 
     def __init__(self, folder):
-        self.folder, random = folder, np.random.default_rng(0)
+        self.folder, rng = folder, np.random.default_rng(0)
         rows, columns = np.indices(self.shape)
-        self.heat = 12 + 6 * np.sin(columns / 5) + random.normal(0, 1, self.shape)
-        self.rain = 800 + 300 * np.cos(rows / 4) + random.normal(0, 50, self.shape)
+        self.heat = 12 + 6 * np.sin(columns / 5) + rng.normal(0, 1, self.shape)
+        self.rain = 800 + 300 * np.cos(rows / 4) + rng.normal(0, 50, self.shape)
         self.fitness = np.exp(-(((self.heat - 15) / 2) ** 2) + self.rain / 200)
-        images = {"heat": self.heat, "rain": self.rain, "noise": random.random(self.shape)}
+        images = {"heat": self.heat, "rain": self.rain, "noise": rng.random(self.shape)}
         self.layers = [self.write(name, image) for name, image in images.items()]
 
     def write(self, name, image):

@@ -70,6 +70,9 @@ def test_the_examples_in_docstrings(plugin):
 def test_the_examples_in_the_docs(page, plugin, tmp_path, monkeypatch):
     """Blocks with prompts are checked against their output; the others must simply run."""
     monkeypatch.chdir(tmp_path)
+    rows = ["species\tdecimalLongitude\tdecimalLatitude", *(f"A b\t{n}\t9" for n in range(20))]
+    with zipfile.ZipFile("download.zip", "w") as download:
+        download.writestr("0001.csv", "\n".join(rows))
     names = {}
     for block in PYTHON_BLOCK.findall(page.read_text("utf-8")):
         if block.startswith(">>> "):

@@ -19,9 +19,9 @@ class Breeder:
     """Offspring come in this order: new range-like rules, parents of any type, new logit rules."""
 
     def __init__(
-        self, settings: Garp, tables: Tables, terms: LogitTerms, random: np.random.Generator
+        self, settings: Garp, tables: Tables, terms: LogitTerms, rng: np.random.Generator
     ) -> None:
-        self._random, self._crossover_rate = random, settings.crossover_rate
+        self._rng, self._crossover_rate = rng, settings.crossover_rate
         self._tops = tables.coded.level_counts - 1
         parent_count = int(np.ceil(settings.rule_count * _PARENT_SHARE))
         kinds = sorted(RULE_TYPES.index(name) for name in set(settings.rule_types))
@@ -43,12 +43,12 @@ class Breeder:
     def breed(self, archive: Population, scores: np.ndarray, generation: int) -> Population:
         """One generation's offspring. A run whose archive is empty gets new rules for parents."""
         shape = archive.form.shape
-        form = 2 * self._kinds + self._random.integers(0, 2, shape, np.int32)
+        form = 2 * self._kinds + self._rng.integers(0, 2, shape, np.int32)
         chosen = flat_positions(self._select(scores), shape[1])
         parents = Population(*(pick(field, chosen) for field in archive))
         fertile = scores[:, :1] > 0
         np.copyto(form[:, self._parents], parents.form, where=fertile)
-        offspring, spare_genes = self._stock.draw(form, self._random)
+        offspring, spare_genes = self._stock.draw(form, self._rng)
         np.copyto(offspring.genes[..., self._parents], parents.genes, where=fertile)
         np.copyto(offspring.intercept[:, self._parents], parents.intercept, where=fertile)
         self._mutate(offspring, spare_genes, generation)
@@ -59,14 +59,14 @@ class Breeder:
         """Positions (run, parent), drawn in proportion to score."""
         wheel = scores.cumsum(axis=1, dtype=float)
         count = self._parents.stop - self._parents.start
-        spins = self._random.random((len(scores), count)) * wheel[:, -1:]
+        spins = self._rng.random((len(scores), count)) * wheel[:, -1:]
         return (wheel[:, None] > spins[..., None]).argmax(axis=2)
 
     def _mutate(self, rules: Population, spare_genes: np.ndarray, generation: int) -> None:
         """Move one used layer of each rule or, now and then, add or drop a layer."""
         genes, kind = rules.genes.reshape(len(rules.genes), -1), rules.kind.ravel()
         count = len(kind)
-        chance = self._random.random((5, count), np.float32)
+        chance = self._rng.random((5, count), np.float32)
         toggled = chance[0] < _TOGGLE_SHARE
         layer = _choose_layers((genes != 0) | toggled, chance[1])
         places = layer * count + np.arange(count)
@@ -93,13 +93,13 @@ class Breeder:
         """Pair rules of one type at random; some pairs exchange the layers between two points."""
         layer_count, _, rule_count = rules.genes.shape
         kind = rules.kind
-        noise = self._random.integers(0, 2**16, kind.shape, np.int32)
+        noise = self._rng.integers(0, 2**16, kind.shape, np.int32)
         shuffled = np.sort(kind << 28 | noise << 12 | np.arange(rule_count, dtype=np.int32)) & 0xFFF
         pairs = flat_positions(shuffled[:, : rule_count & ~1], rule_count).reshape(-1, 2)
-        first, second = pairs[self._random.random(len(pairs)) < self._crossover_rate].T
+        first, second = pairs[self._rng.random(len(pairs)) < self._crossover_rate].T
         alike = kind.take(first) == kind.take(second)
         first, second = first[alike], second[alike]
-        cuts = self._random.integers(0, layer_count + 1, (2, len(first)))
+        cuts = self._rng.integers(0, layer_count + 1, (2, len(first)))
         layers = np.arange(layer_count)[:, None]
         genes = rules.genes.reshape(layer_count, -1)
         left, right = genes.take(first, axis=1), genes.take(second, axis=1)

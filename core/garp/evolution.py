@@ -26,11 +26,9 @@ class Evolved:
     convergence: np.ndarray
 
 
-def evolve(
-    settings: Garp, tables: Tables, random: np.random.Generator, progress: Progress
-) -> Evolved:
-    terms = fit_logit_terms(tables, random)
-    breeder = Breeder(settings, tables, terms, random)
+def evolve(settings: Garp, tables: Tables, rng: np.random.Generator, progress: Progress) -> Evolved:
+    terms = fit_logit_terms(tables, rng)
+    breeder = Breeder(settings, tables, terms, rng)
     scorer = Scorer(tables, terms, breeder.logit_count)
     run_count, layer_count = len(tables.rows), len(tables.coded.codes)
     archive = Archive(layer_count, run_count, settings.rule_count, tables.layer_cost)

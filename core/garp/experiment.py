@@ -53,8 +53,8 @@ def run_experiment(
                 done[number] = fraction
                 progress.update(sum(done) / group_count)
 
-        random, own = np.random.default_rng([seed, number]), replace(progress.quiet(), show=show)
-        return _run_group(settings, coded, sizes[number], random, own)
+        rng, own = np.random.default_rng([seed, number]), replace(progress.quiet(), show=show)
+        return _run_group(settings, coded, sizes[number], rng, own)
 
     groups = list(ordered_map(run_group, range(group_count), threads))
     progress.update(1)
@@ -62,10 +62,10 @@ def run_experiment(
 
 
 def _run_group(
-    settings: Garp, coded: Coded, run_count: int, random: np.random.Generator, progress: Progress
+    settings: Garp, coded: Coded, run_count: int, rng: np.random.Generator, progress: Progress
 ) -> _Group:
-    tables = draw_tables(coded, run_count, settings.training_percent, random)
-    evolved = evolve(settings, tables, random, progress)
+    tables = draw_tables(coded, run_count, settings.training_percent, rng)
+    evolved = evolve(settings, tables, rng, progress)
     predictor, sample = Predictor(evolved.rules), coded.sample
     tested = tables.training if settings.intrinsic_omission else ~tables.training
     missed = ~_presence(predictor, sample.presences, progress) & tested

@@ -39,22 +39,22 @@ class LogitTerms:
         return _standardised(_powers(scaled), self.means, self.scales)
 
 
-def fit_logit_terms(tables: Tables, random: np.random.Generator) -> LogitTerms:
+def fit_logit_terms(tables: Tables, rng: np.random.Generator) -> LogitTerms:
     rows = tables.rows.reshape(len(tables.rows), -1)
     parts = [
-        _fit(tables.coded.scaled.take(rows[first : first + _RUNS_AT_ONCE], axis=1), random)
+        _fit(tables.coded.scaled.take(rows[first : first + _RUNS_AT_ONCE], axis=1), rng)
         for first in range(0, len(rows), _RUNS_AT_ONCE)
     ]
     return LogitTerms(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _fit(scaled: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, ...]:
+def _fit(scaled: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
     powers = _powers(scaled)
     means, deviations = powers[:, :-1].mean(axis=2), powers[:, :-1].std(axis=2)
     scales = np.divide(1, deviations, out=np.zeros_like(means), where=deviations > 1e-4)
     full, curvature = regress(_standardised(powers, means, scales))
     layer_count, run_count, _ = scaled.shape
-    used = random.random((run_count, layer_count, START_COUNT), np.float32) < LAYER_SHARE
+    used = rng.random((run_count, layer_count, START_COUNT), np.float32) < LAYER_SHARE
     starts = refit_subsets(full, curvature, np.tile(used, (1, 2, 1)))
     steps = np.maximum(np.abs(full).max(axis=(1, 2)), 1e-9) / _STEPS_TO_LARGEST
     starts = np.rint(starts / steps[:, None, None]).clip(-LARGEST_COEFFICIENT, LARGEST_COEFFICIENT)

@@ -61,12 +61,12 @@ class Stock:
     def keep_runs(self, runs: np.ndarray) -> None:
         self._origins = self._origins[:, runs]
 
-    def draw(self, form: np.ndarray, random: np.random.Generator) -> tuple[Population, np.ndarray]:
+    def draw(self, form: np.ndarray, rng: np.random.Generator) -> tuple[Population, np.ndarray]:
         """New rules of the given forms, and a gene for each layer that mutation might add."""
         first, per_layer, per_rule, used = _FORMS.take(form, axis=1)
-        first += (random.random(form.shape) * per_rule).astype(np.int32)
+        first += (rng.random(form.shape) * per_rule).astype(np.int32)
         count = len(self._origins) * form.size
-        dice = random.bit_generator.random_raw(-(-count // 4)).view(np.uint8)
+        dice = rng.bit_generator.random_raw(-(-count // 4)).view(np.uint8)
         for_shelf, for_use = dice[: 2 * count].reshape(2, -1, *form.shape)
         shelf = for_shelf * per_layer
         shelf >>= 8

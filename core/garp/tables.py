@@ -45,7 +45,7 @@ class Tables:
 
 
 def draw_tables(
-    coded: Coded, run_count: int, training_percent: float, random: np.random.Generator
+    coded: Coded, run_count: int, training_percent: float, rng: np.random.Generator
 ) -> Tables:
     presence_count, weights = len(coded.sample.presences), coded.sample.weights
     training_count = max(1, round(presence_count * training_percent / 100))
@@ -53,11 +53,11 @@ def draw_tables(
     training = np.zeros((run_count, presence_count), bool)
     rows = np.empty((run_count, 2, ROWS_PER_CLASS), np.intp)
     for run in range(run_count):
-        chosen = random.permutation(presence_count)[:training_count]
+        chosen = rng.permutation(presence_count)[:training_count]
         training[run, chosen] = True
-        rows[run, 1] = random.choice(chosen, ROWS_PER_CLASS)
+        rows[run, 1] = rng.choice(chosen, ROWS_PER_CLASS)
     shape = (run_count, ROWS_PER_CLASS)
-    rows[:, 0] = presence_count + random.choice(len(weights), shape, p=weights / weights.sum())
+    rows[:, 0] = presence_count + rng.choice(len(weights), shape, p=weights / weights.sum())
     class_levels = {
         layer: _rank_categories(coded.codes[layer][rows], len(classes), coded.level_counts[layer])
         for layer, classes in coded.classes.items()

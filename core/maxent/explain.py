@@ -22,7 +22,7 @@ def permutation_importance(
 
     As in Maxent, values are shuffled among the presences and background together.
     """
-    random = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     rows, factors = select_cells(sample.weights / sample.weights.mean(), _BACKGROUND_CELLS)
     weights = sample.weights[rows] * factors
     presences = np.tile(sample.presences, (-(-_PRESENCE_TRIALS // len(sample.presences)), 1))
@@ -30,7 +30,7 @@ def permutation_importance(
     first = len(presences)
     presence_share = len(sample.presences) / len(sample.background)
     chances = np.concatenate([np.full(first, presence_share / first), weights / weights.sum()])
-    donors = random.choice(len(values), len(values), p=chances / chances.sum())
+    donors = rng.choice(len(values), len(values), p=chances / chances.sum())
     link = model.link(values)
     intact = auc(link[:first], link[first:], weights)
     losses = np.zeros(len(model.variables))

@@ -40,9 +40,7 @@ class Trial:
     seconds: float
 
 
-def hold_out(
-    counts: np.ndarray, calibration_percent: int, random: np.random.Generator
-) -> np.ndarray:
+def hold_out(counts: np.ndarray, calibration_percent: int, rng: np.random.Generator) -> np.ndarray:
     """Mark the test presences, so that the first `counts[i]` hold their share for every i.
 
     All buffers then face the same test, and their scores can be compared pair by pair.
@@ -54,7 +52,7 @@ def hold_out(
     held = np.zeros(counts[-1], bool)
     quotas = np.diff(counts - counts * calibration_percent // 100, prepend=0)
     for first, end, quota in zip([0, *counts[:-1]], counts, quotas, strict=True):
-        held[first + random.permutation(end - first)[:quota]] = True
+        held[first + rng.permutation(end - first)[:quota]] = True
     return held
 
 
@@ -75,9 +73,9 @@ class Trials:
         split = np.random.default_rng([self.seed, replicate + 1])
         held = hold_out(self.layout.counts, self.settings.calibration_percent, split)
         inside = np.arange(len(held)) < self.layout.counts[buffer]
-        random = np.random.default_rng([self.seed, replicate + 1, buffer + 1])
-        sample = self._sample(buffer, inside & ~held, random)
-        model = self.learner.fit(sample, int(random.integers(2**31)), progress, self.threads)
+        rng = np.random.default_rng([self.seed, replicate + 1, buffer + 1])
+        sample = self._sample(buffer, inside & ~held, rng)
+        model = self.learner.fit(sample, int(rng.integers(2**31)), progress, self.threads)
         at_presences = model.suitability(self.layout.values)
         whole = _Surface.of(self.region, self.region.suitability(model, progress, self.threads))
         progress.check()
@@ -92,10 +90,10 @@ class Trials:
         seconds = time.perf_counter() - started
         return Trial(len(sample.presences), len(sample.background), *scores, seconds)
 
-    def _sample(self, buffer: int, training: np.ndarray, random: np.random.Generator) -> Sample:
+    def _sample(self, buffer: int, training: np.ndarray, rng: np.random.Generator) -> Sample:
         cells = np.flatnonzero(self.region.rings <= buffer)
         count = max(1, int(len(cells) * self.settings.background_percent / 100))
-        drawn = cells[np.sort(random.choice(len(cells), count, replace=False, shuffle=False))]
+        drawn = cells[np.sort(rng.choice(len(cells), count, replace=False, shuffle=False))]
         background = self.region.values.take(drawn, axis=1).T.astype(float, copy=False)
         presences = self.layout.values[training]
         return Sample(self.region.variables, presences, background, self.region.areas[drawn])

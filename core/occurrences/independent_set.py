@@ -31,7 +31,7 @@ def make_graph(count: int, first: np.ndarray, second: np.ndarray) -> csr_matrix:
 
 
 def largest_independent_set(
-    graph: csr_matrix, random: np.random.Generator, effort: float = 1, progress: Progress = SILENT
+    graph: csr_matrix, rng: np.random.Generator, effort: float = 1, progress: Progress = SILENT
 ) -> np.ndarray:
     """Mark a set to which no vertex can be added. `effort` scales the search in large components.
 
@@ -40,7 +40,7 @@ def largest_independent_set(
     [True, False, True]
     """
     chosen = np.zeros(graph.shape[0], bool)
-    vertices, graph = _without_dominated(graph, random, progress.part(0, 0.4))
+    vertices, graph = _without_dominated(graph, rng, progress.part(0, 0.4))
     progress.check()
     component = connected_components(graph, connection="strong")[1]
     size = np.bincount(component)[component]
@@ -54,9 +54,7 @@ def largest_independent_set(
         graph = graph[large][:, large]
         progress.check()
         start = take_in_order(graph, np.argsort(np.diff(graph.indptr), kind="stable"))
-        chosen[vertices[large]] = improve_by_swaps(
-            graph, start, random, effort, progress.part(0.4, 1)
-        )
+        chosen[vertices[large]] = improve_by_swaps(graph, start, rng, effort, progress.part(0.4, 1))
     return chosen
 
 
@@ -72,20 +70,20 @@ def take_in_order(graph: csr_matrix, order: np.ndarray) -> np.ndarray:
 
 
 def _without_dominated(
-    graph: csr_matrix, random: np.random.Generator, progress: Progress
+    graph: csr_matrix, rng: np.random.Generator, progress: Progress
 ) -> tuple[np.ndarray, csr_matrix]:
     """The vertices, and their graph, that remain when dominated ones are removed in rounds."""
     vertices = np.arange(graph.shape[0])
     while True:
         progress.check()
         edges = graph.nnz - len(vertices)
-        remain = ~_dominated(graph, random)
+        remain = ~_dominated(graph, rng)
         vertices, graph = vertices[remain], graph[remain][:, remain]
         if not 0 < graph.nnz - len(vertices) < (1 - _WORTHWHILE_REDUCTION) * edges:
             return vertices, graph
 
 
-def _dominated(graph: csr_matrix, random: np.random.Generator) -> np.ndarray:
+def _dominated(graph: csr_matrix, rng: np.random.Generator) -> np.ndarray:
     """Mark vertices that are joined to all that one of their neighbours is joined to.
 
     That neighbour can replace the vertex in any solution, so the optimum survives its removal.
@@ -95,7 +93,7 @@ def _dominated(graph: csr_matrix, random: np.random.Generator) -> np.ndarray:
     by_degree = np.argsort(degree, kind="stable")
     standing = np.empty(len(degree), np.int32)
     standing[by_degree] = np.arange(len(degree))
-    signature = _signatures(graph, random)
+    signature = _signatures(graph, rng)
     plausible = (signature[neighbours] & np.repeat(~signature, degree)) == 0
     rival = by_degree[
         np.minimum.reduceat(np.where(plausible, standing[neighbours], len(degree)), starts)
@@ -107,13 +105,13 @@ def _dominated(graph: csr_matrix, random: np.random.Generator) -> np.ndarray:
     return dominated
 
 
-def _signatures(graph: csr_matrix, random: np.random.Generator) -> np.ndarray:
+def _signatures(graph: csr_matrix, rng: np.random.Generator) -> np.ndarray:
     """A Bloom filter of each neighbourhood: a subset's bits are a subset of the bits.
 
     Only some crowded vertices get a bit, or their neighbourhoods would set all 64.
     """
     degree = np.diff(graph.indptr)
-    slot = random.integers(np.maximum(degree, 64)).astype(np.uint64)
+    slot = rng.integers(np.maximum(degree, 64)).astype(np.uint64)
     bits = np.where(slot < 64, np.uint64(1) << slot, np.uint64(0))
     return np.bitwise_or.reduceat(bits[graph.indices], graph.indptr[:-1])
 

@@ -16,7 +16,7 @@ def draw_shared_sites(
     groups: Sequence[np.ndarray],
     sites: np.ndarray,
     share: float,
-    random: np.random.Generator,
+    rng: np.random.Generator,
     progress: Progress,
 ) -> np.ndarray:
     """Mark whole sites' records for testing. `groups` holds each species' record numbers."""
@@ -28,7 +28,7 @@ def draw_shared_sites(
     by_species = counts.tocsc()
     # A species with two sites or more should have a record on each side.
     targets = np.clip(sizes * share, 1, np.maximum(sizes - 1, 1)) * (np.diff(by_species.indptr) > 1)
-    testing = random.random(counts.shape[0]) < share
+    testing = rng.random(counts.shape[0]) < share
     balance = _Balance(counts, testing, counts.T @ testing - targets, 1 / sizes)
     for done in range(_MOST_ROUNDS):
         moves = 0
@@ -37,7 +37,7 @@ def draw_shared_sites(
             own = by_species.indices[by_species.indptr[one] : by_species.indptr[one + 1]]
             while abs(balance.excess[one]) > 0.5:
                 progress.check()
-                if not balance.improve(one, random.choice(own, min(len(own), _CANDIDATES), False)):
+                if not balance.improve(one, rng.choice(own, min(len(own), _CANDIDATES), False)):
                     break
                 moves += 1
         if not moves:

@@ -42,11 +42,11 @@ def split(
         require_between("The block size in km", block_km, SHORTEST_DISTANCE_KM, LONGEST_DISTANCE_KM)
     sites = place_codes(lon, lat) if cells is None else one_per_record("cell", cells, len(lon))
     progress.check()
-    random = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     testing = np.zeros(len(lon), bool)
     groups = members(species)
     if not blocks and len(groups) > 1 and _are_shared(sites, species):
-        return draw_shared_sites(groups, sites, test_percent / 100, random, progress)
+        return draw_shared_sites(groups, sites, test_percent / 100, rng, progress)
     for number, records in enumerate(groups):
         progress.update(number / len(groups))
         _, first, units = np.unique(sites[records], return_index=True, return_inverse=True)
@@ -54,7 +54,7 @@ def split(
             where = lon[records[first]], lat[records[first]]
             units = (_squares(*where, block_km) if block_km else _equal_blocks(*where))[units]
         sizes = np.bincount(units)
-        testing[records] = _draw(sizes, len(records) * test_percent / 100, random)[units]
+        testing[records] = _draw(sizes, len(records) * test_percent / 100, rng)[units]
     return testing
 
 
@@ -63,10 +63,10 @@ def _are_shared(sites: np.ndarray, species: np.ndarray) -> bool:
     return bool(((sites[order][1:] == sites[order][:-1]) & (np.diff(species[order]) != 0)).any())
 
 
-def _draw(sizes: np.ndarray, target: float, random: np.random.Generator) -> np.ndarray:
+def _draw(sizes: np.ndarray, target: float, rng: np.random.Generator) -> np.ndarray:
     """Mark units, in random order, whenever that brings their total size nearer the target."""
     drawn = np.zeros(len(sizes), bool)
-    order = random.permutation(len(sizes))
+    order = rng.permutation(len(sizes))
     for unit, size in zip(order.tolist(), sizes[order].tolist(), strict=True):
         if size <= 2 * target:
             drawn[unit] = True

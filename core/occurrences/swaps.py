@@ -19,14 +19,14 @@ SWEEPS_PER_VERTEX = 2
 def improve_by_swaps(
     graph: csr_matrix,
     chosen: np.ndarray,
-    random: np.random.Generator,
+    rng: np.random.Generator,
     effort: float,
     progress: Progress,
 ) -> np.ndarray:
     """Mark an independent set that is no smaller than `chosen`, and to which none can be added."""
     affordable = min(EDGE_VISITS // graph.nnz, SWEEPS_PER_VERTEX * len(chosen), MOST_SWEEPS)
     sweeps = max(round(effort * affordable), FEWEST_SWEEPS)
-    packing = _Packing(graph, random)
+    packing = _Packing(graph, rng)
     packing.add(np.flatnonzero(chosen))
     for sweep in range(sweeps):
         progress.update(sweep / sweeps)
@@ -38,8 +38,8 @@ def improve_by_swaps(
 class _Packing:
     """An independent set that knows, for every vertex, which chosen vertices block it."""
 
-    def __init__(self, graph: csr_matrix, random: np.random.Generator) -> None:
-        self.random = random
+    def __init__(self, graph: csr_matrix, rng: np.random.Generator) -> None:
+        self.rng = rng
         self.starts, self.neighbours = graph.indptr.astype(np.intp), graph.indices.astype(np.intp)
         self.degree = np.diff(self.starts)
         self.chosen = np.zeros(len(self.degree), bool)
@@ -50,7 +50,7 @@ class _Packing:
         """Exchange many chosen vertices, each for a neighbour that only it blocks."""
         waiting = np.flatnonzero(self.blockers == 1)
         # A chosen vertex blocks itself and so joins the draw: staying put is one of the moves.
-        ticket = self.random.random(len(waiting))
+        ticket = self.rng.random(len(waiting))
         holder = self.blocker_sum[waiting]
         winning = np.zeros(len(self.chosen))
         np.maximum.at(winning, holder, ticket)
@@ -75,7 +75,7 @@ class _Packing:
         if len(vertices) < 2:
             return vertices
         number = np.zeros(len(self.chosen), np.int32)
-        number[vertices] = drawn = self.random.permutation(len(vertices)) + 1
+        number[vertices] = drawn = self.rng.permutation(len(vertices)) + 1
         degree = self.degree[vertices]
         highest = np.maximum.reduceat(number[self._around(vertices)], np.cumsum(degree) - degree)
         return vertices[highest == drawn]

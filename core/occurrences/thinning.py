@@ -53,10 +53,10 @@ def thin(
     if cells is not None:
         cells = group_codes(species, one_per_record("cell", cells, len(lon)))
     progress.check()
-    random = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     rank = _ranks(priority, len(lon))
     # Shuffled, so that ties do not favour whatever the file happens to list first.
-    order = random.permutation(len(lon))
+    order = rng.permutation(len(lon))
     order = order[np.argsort(rank[order], kind="stable")]
     progress.check()
     kept = np.zeros(len(lon), bool)
@@ -68,7 +68,7 @@ def thin(
         order = order[first_of_each(places[order])]
         cells = None if cells is None else cells[order]
         conflicts = Conflicts(lon[order], lat[order], species[order], cells, minimum_km, progress)
-        _keep_by_rank(conflicts, rank[order], random, progress.part(0.1, 1))
+        _keep_by_rank(conflicts, rank[order], rng, progress.part(0.1, 1))
         kept[order] = conflicts.kept
     return kept
 
@@ -102,7 +102,7 @@ def _ranks(priority: ArrayLike | None, count: int) -> np.ndarray:
 
 
 def _keep_by_rank(
-    conflicts: Conflicts, rank: np.ndarray, random: np.random.Generator, progress: Progress
+    conflicts: Conflicts, rank: np.ndarray, rng: np.random.Generator, progress: Progress
 ) -> None:
     """Settle records, which are sorted by rank, from the most preferred down."""
     for start, end, tied in _turns(rank):
@@ -110,7 +110,7 @@ def _keep_by_rank(
         records = conflicts.still_free(np.arange(start, end))
         if tied:
             stretch = progress.part(start / len(rank), end / len(rank))
-            _keep_most(conflicts, records, random, stretch)
+            _keep_most(conflicts, records, rng, stretch)
         elif len(records):
             chosen = take_in_order(conflicts.graph(records), np.arange(len(records)))
             conflicts.keep(records[chosen])
@@ -131,7 +131,7 @@ def _turns(rank: np.ndarray) -> Iterator[tuple[int, int, bool]]:
 
 
 def _keep_most(
-    conflicts: Conflicts, records: np.ndarray, random: np.random.Generator, progress: Progress
+    conflicts: Conflicts, records: np.ndarray, rng: np.random.Generator, progress: Progress
 ) -> None:
     """Keep as many of these as possible. Those left off a shortlist get their turn afterwards."""
     while len(records):
@@ -140,6 +140,6 @@ def _keep_most(
         listed = conflicts.in_spatial_order(conflicts.shortlist(records, most_pairs))
         progress.update(0.1)
         graph = conflicts.graph(listed)
-        chosen = largest_independent_set(graph, random, share, progress.part(0.2, 0.9))
+        chosen = largest_independent_set(graph, rng, share, progress.part(0.2, 0.9))
         conflicts.keep(listed[chosen])
         records, progress = conflicts.still_free(records), progress.part(0.9, 1)

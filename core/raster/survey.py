@@ -151,13 +151,13 @@ class _Reservoir:
     """
 
     def __init__(self, size: int, variable_count: int, seed: int) -> None:
-        self._size, self._random, self._threshold = size, np.random.default_rng(seed), 0.0
+        self._size, self._rng, self._threshold = size, np.random.default_rng(seed), 0.0
         self.cells = np.empty(0, np.int64)
         self._values = np.empty((0, variable_count))
         self._weights = self._priorities = np.empty(0)
 
     def offer(self, cells: np.ndarray, values: np.ndarray, weights: np.ndarray) -> None:
-        priorities = weights / (1 - self._random.random(len(cells)))
+        priorities = weights / (1 - self._rng.random(len(cells)))
         pooled = np.concatenate([self._priorities, priorities[priorities > self._threshold]])
         if (excess := len(pooled) - self._size) > 0:
             self._threshold = np.partition(pooled, excess - 1)[excess - 1]

@@ -52,8 +52,8 @@ def simulate_landscape(
     }
 
     def draw(layer: int) -> np.ndarray:
-        random = np.random.default_rng([seed, _LAYER_STREAM, layer])
-        return makers[variograms[layer]].draw(random, progress)
+        rng = np.random.default_rng([seed, _LAYER_STREAM, layer])
+        return makers[variograms[layer]].draw(rng, progress)
 
     values = np.empty((len(variograms), np.prod(design.shape)), np.float32)
     for layer, field in enumerate(ordered_map(draw, range(len(variograms)), threads)):

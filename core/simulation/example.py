@@ -88,7 +88,7 @@ class _Island:
     """Arrays are (row, column). `east` and `south` run from -1 to 1 across the grid."""
 
     def __init__(self) -> None:
-        self.random = np.random.default_rng(_SEED)
+        self.rng = np.random.default_rng(_SEED)
         shape = GRID.height, GRID.width
         self._maker = FieldMaker(Variogram("spherical", range=70), shape, cell_size=1)
         self.south, self.east = np.meshgrid(*(np.linspace(-1, 1, n) for n in shape), indexing="ij")
@@ -132,7 +132,7 @@ class _Island:
     def effort(self) -> np.ndarray:
         """From 0 to 1: collectors stay near a few towns."""
         towns = np.zeros(self.land.shape)
-        towns.flat[self.random.choice(np.flatnonzero(self.land), _TOWN_COUNT, replace=False)] = 1
+        towns.flat[self.rng.choice(np.flatnonzero(self.land), _TOWN_COUNT, replace=False)] = 1
         nearness = np.exp(-((ndimage.distance_transform_edt(towns == 0) / _TOWN_REACH_CELLS) ** 2))
         return (0.1 + 0.9 * nearness).round(3)
 
@@ -142,15 +142,13 @@ class _Island:
         """Longitudes and latitudes. As in real data, a cell may be recorded more than once."""
         values = np.array([layers[name][self.land] for name in NICHE_VARIABLES])
         chances = NICHE.probability(values) * effort[self.land]
-        cells = self.random.choice(
-            np.flatnonzero(self.land), RECORD_COUNT, p=chances / chances.sum()
-        )
-        jitter = self.random.uniform(-0.45, 0.45, (2, RECORD_COUNT)) * GRID.cell_width
+        cells = self.rng.choice(np.flatnonzero(self.land), RECORD_COUNT, p=chances / chances.sum())
+        jitter = self.rng.uniform(-0.45, 0.45, (2, RECORD_COUNT)) * GRID.cell_width
         longitude, latitude = (GRID.centres(cells) + jitter).round(5)
         return longitude, latitude
 
     def _noise(self, smoothing: float) -> np.ndarray:
-        field = ndimage.gaussian_filter(self._maker.draw(self.random).astype(float), smoothing)
+        field = ndimage.gaussian_filter(self._maker.draw(self.rng).astype(float), smoothing)
         return (field - field.mean()) / field.std()
 
 

@@ -66,26 +66,26 @@ class FieldMaker:
         self._reach = diagonal if split else variogram.reach
         self.spectrum = self._find_spectrum(progress)
 
-    def draw(self, random: np.random.Generator, progress: Progress = SILENT) -> np.ndarray:
+    def draw(self, rng: np.random.Generator, progress: Progress = SILENT) -> np.ndarray:
         """A float32 (row, column) field whose expectation, though not its own mean, is 0."""
-        field = self._draw_rest(random, progress)
+        field = self._draw_rest(rng, progress)
         if self.trend.variance:
             down, across = (self.trend.basis(side, self.cell_size) for side in self.shape)
-            terms = random.normal(0, sqrt(self.trend.variance), (_TREND_TERMS, _TREND_TERMS))
+            terms = rng.normal(0, sqrt(self.trend.variance), (_TREND_TERMS, _TREND_TERMS))
             field += down @ terms @ across.T
         field *= sqrt(self.variogram.sill)
         if self.variogram.nugget:
-            field += sqrt(self.variogram.nugget) * random.standard_normal(self.shape, np.float32)
+            field += sqrt(self.variogram.nugget) * rng.standard_normal(self.shape, np.float32)
         return field
 
-    def _draw_rest(self, random: np.random.Generator, progress: Progress) -> np.ndarray:
+    def _draw_rest(self, rng: np.random.Generator, progress: Progress) -> np.ndarray:
         """Each transform is cropped at once, so the whole torus is never in memory."""
         rows, columns = self.shape
         halfway = np.empty((rows, len(self.spectrum)), np.complex64)
         for strip in _strips(len(self.spectrum), progress):
             positive = np.sqrt(self.spectrum[strip] / 2)
             amplitude = np.hstack([positive, positive[:, -2:0:-1]])
-            noise = random.standard_normal((*amplitude.shape, 2), np.float32)
+            noise = rng.standard_normal((*amplitude.shape, 2), np.float32)
             waves = noise.view(np.complex64)[..., 0] * amplitude
             halfway[:, strip] = fft.ifft(waves, norm="forward")[:, :rows].T
         # The real transform drops the imaginary half of its first and last frequencies.

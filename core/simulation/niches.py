@@ -93,41 +93,39 @@ class Niche:
 
 
 def draw_niche(
-    scenario: str, variable_count: int, values: np.ndarray, random: np.random.Generator
+    scenario: str, variable_count: int, values: np.ndarray, rng: np.random.Generator
 ) -> Niche:
     """A niche on randomly chosen variables, placed within their (variable, cell) values."""
-    variables = np.sort(random.choice(len(values), variable_count, replace=False)).tolist()
+    variables = np.sort(rng.choice(len(values), variable_count, replace=False)).tolist()
     if scenario in COEFFICIENT_MEANS:
         mean = COEFFICIENT_MEANS[scenario]
         return Niche(
-            tuple(
-                Response(each, "linear", random.normal(mean, COEFFICIENT_SD)) for each in variables
-            )
+            tuple(Response(each, "linear", rng.normal(mean, COEFFICIENT_SD)) for each in variables)
         )
     # All optima are those of one real cell, so that the combination exists on the landscape.
-    home = random.integers(values.shape[1])
-    shapes = random.choice(SHAPES if scenario == "mixed" else [scenario], variable_count).tolist()
+    home = rng.integers(values.shape[1])
+    shapes = rng.choice(SHAPES if scenario == "mixed" else [scenario], variable_count).tolist()
     return Niche(
         tuple(
-            _draw_response(variable, shape, values[variable], home, random)
+            _draw_response(variable, shape, values[variable], home, rng)
             for variable, shape in zip(variables, shapes, strict=True)
         )
     )
 
 
 def _draw_response(
-    variable: int, shape: str, x: np.ndarray, home: np.integer, random: np.random.Generator
+    variable: int, shape: str, x: np.ndarray, home: np.integer, rng: np.random.Generator
 ) -> Response:
     optimum, spread = float(x[home]), float(x.std()) or 1.0
     if shape == "bell":
-        return Response(variable, shape, centre=optimum, width=spread * random.uniform(*BELL_WIDTH))
-    share = random.uniform(*SUITABLE_SHARE)
+        return Response(variable, shape, centre=optimum, width=spread * rng.uniform(*BELL_WIDTH))
+    share = rng.uniform(*SUITABLE_SHARE)
     if shape == "envelope":
         width = float(np.quantile(np.abs(x - optimum), share))
         return Response(variable, shape, centre=optimum, width=width)
     direction = 1.0 if optimum > np.median(x) else -1.0
     edge = float(np.quantile(x, 1 - share if direction > 0 else share))
-    steepness = 1 if shape == "threshold" else 1 / (spread * random.uniform(*SIGMOID_WIDTH))
+    steepness = 1 if shape == "threshold" else 1 / (spread * rng.uniform(*SIGMOID_WIDTH))
     return Response(variable, shape, coefficient=direction * steepness, centre=edge)
 
 

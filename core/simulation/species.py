@@ -74,14 +74,14 @@ def simulate_species(
             f"Each species depends on {design.variable_count} variables, but there are only "
             f"{len(environment.names)} layers. Add layers, or lower the number of true variables."
         )
-    random = np.random.default_rng([seed, _SPECIES_STREAM, number])
+    rng = np.random.default_rng([seed, _SPECIES_STREAM, number])
     for redraws in range(MOST_DRAWS):
-        niche = _place_niche(environment, design, random, progress)
-        probability, occupied, prevalence = _realise(niche, environment, random, progress)
+        niche = _place_niche(environment, design, rng, progress)
+        probability, occupied, prevalence = _realise(niche, environment, rng, progress)
         target = design.prevalence or prevalence
         if abs(prevalence - target) > PREVALENCE_TOLERANCE * target:
             continue
-        cells = _record(occupied, environment, design.sample_size, random)
+        cells = _record(occupied, environment, design.sample_size, rng)
         if cells is not None:
             name, count = numbered_name(number), int(np.count_nonzero(occupied))
             species = Species(name, design.scenario, niche, cells, prevalence, count, redraws)
@@ -115,14 +115,14 @@ def truth_table(species: Sequence[Species], territory: Territory) -> Table:
 
 
 def _place_niche(
-    environment: Environment, design: SpeciesDesign, random: np.random.Generator, progress: Progress
+    environment: Environment, design: SpeciesDesign, rng: np.random.Generator, progress: Progress
 ) -> Niche:
     """Draw a niche, and widen or narrow it to the target prevalence if there is one."""
     count, target = len(environment.areas), design.prevalence
     size = max(_PLACEMENT_CELLS, round(_SUITABLE_PLACEMENT_CELLS / (target or 1)))
-    cells = np.sort(random.integers(count, size=size)) if size < count else np.arange(count)
+    cells = np.sort(rng.integers(count, size=size)) if size < count else np.arange(count)
     values, areas = np.array([row[cells] for row in environment.values]), environment.areas[cells]
-    niche = draw_niche(design.scenario, design.variable_count, values, random)
+    niche = draw_niche(design.scenario, design.variable_count, values, rng)
     if target is None:
         return niche
 
@@ -138,7 +138,7 @@ def _place_niche(
 
 
 def _realise(
-    niche: Niche, environment: Environment, random: np.random.Generator, progress: Progress
+    niche: Niche, environment: Environment, rng: np.random.Generator, progress: Progress
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """Each cell's probability, a Bernoulli trial with it, and the mean probability by area."""
     count = len(environment.areas)
@@ -149,14 +149,14 @@ def _realise(
         part = slice(start, start + _CACHED_CELLS)
         probability[part] = chance = niche.probability(environment.values[:, part])
         # Draws lie in (0, 1], so that a vanishing probability never succeeds.
-        occupied[part] = 1 - random.random(len(chance), np.float32) <= chance
+        occupied[part] = 1 - rng.random(len(chance), np.float32) <= chance
         suitable_area += float((chance * environment.areas[part]).sum())
         area += float(environment.areas[part].sum())
     return probability, occupied, suitable_area / area
 
 
 def _record(
-    occupied: np.ndarray, environment: Environment, size: int, random: np.random.Generator
+    occupied: np.ndarray, environment: Environment, size: int, rng: np.random.Generator
 ) -> np.ndarray | None:
     """Different occupied cells, in proportion to area times effort; None if there are too few."""
     cells = np.flatnonzero(occupied)
@@ -167,6 +167,6 @@ def _record(
     if len(cells) < size:
         return None
     # Each cell is found after a random wait. The first found are a sample without replacement.
-    waits = random.standard_exponential(len(cells), np.float32) / rates
+    waits = rng.standard_exponential(len(cells), np.float32) / rates
     found = np.flatnonzero(waits <= np.partition(waits, size - 1)[size - 1])
     return cells[found[:size]]

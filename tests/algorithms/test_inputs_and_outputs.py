@@ -61,8 +61,8 @@ def test_variables_are_named_by_their_files(study, tmp_path):
 def test_each_layer_counts_once_in_either_list(study, tmp_path, layers, categorical, expected):
     lists = {"LAYERS": layers, "CATEGORICAL_LAYERS": categorical}
     paths = {key: [str(tmp_path / f"{name}.tif") for name in names] for key, names in lists.items()}
-    path = study.run("runmaxent", **paths, OUTPUT=TEMPORARY, MODEL=TEMPORARY)["MODEL"]
-    assert [variable.name for variable in load_model(path).model.variables] == expected
+    ranking = study.run("rankbyevidence", **paths, OUTPUT=TEMPORARY)["OUTPUT"]
+    assert [row["variable"] for row in ranking.getFeatures()] == expected
 
 
 def test_species_under_an_unusual_heading_are_not_pooled_silently(study, run, tmp_path):

@@ -52,9 +52,9 @@ def check_against_the_truth(result, species_count):
 
 @pytest.fixture
 def own_layers(tmp_path):
-    random, paths = np.random.default_rng(0), []
+    rng, paths = np.random.default_rng(0), []
     for name, mean, spread in ("heat", 280, 5), ("rain", 900, 300), ("ph", 6, 0.5), ("sun", 0, 1):
-        image = random.normal(mean, spread, (300, 60)).astype(np.float32)
+        image = rng.normal(mean, spread, (300, 60)).astype(np.float32)
         image[: 5 + len(paths)] = np.nan
         write_raster(tmp_path / f"{name}.tif", UTM, image)
         paths.append(str(tmp_path / f"{name}.tif"))

@@ -86,9 +86,9 @@ def test_partial_roc_matches_integrating_the_curve(presences, others):
 
 @pytest.mark.parametrize("levels", [11, 10**6])
 def test_random_points_are_significant_one_time_in_twenty(levels):
-    random = np.random.default_rng(1)
-    cells = np.floor(levels * random.random(400) ** 3)
-    trials = [measure_accuracy(random.choice(cells, 45, replace=False), cells) for _ in range(400)]
+    rng = np.random.default_rng(1)
+    cells = np.floor(levels * rng.random(400) ** 3)
+    trials = [measure_accuracy(rng.choice(cells, 45, replace=False), cells) for _ in range(400)]
     assert 0.02 < np.mean([abs(trial["auc_z"]) > 1.96 for trial in trials]) < 0.08
     assert 0.015 < np.mean([trial["partial_auc_p"] <= 0.05 for trial in trials]) < 0.08
 
@@ -124,9 +124,9 @@ def test_confusion_matrix():
 
 
 def test_long_curves_are_thinned_without_changing_shape():
-    random = np.random.default_rng(0)
-    presences = random.normal(1, size=3000)
-    accuracy = measure_accuracy(presences, random.normal(size=9000), includes_presences=False)
+    rng = np.random.default_rng(0)
+    presences = rng.normal(1, size=3000)
+    accuracy = measure_accuracy(presences, rng.normal(size=9000), includes_presences=False)
     assert len(accuracy.roc) <= 200
     assert (accuracy.roc[0], accuracy.roc[-1]) == ([0, 0], [1, 1])
     assert area_under(*np.transpose(accuracy.roc)) == pytest.approx(accuracy["auc"], abs=1e-3)

@@ -19,11 +19,11 @@ from nichekit.core.sample import Sample
 
 def sample_of(chance, variables=8, records=80, seed=0, change=None, **options):
     """A species with a chance of `chance(x)`, on independent normal (variable, cell) values."""
-    random = np.random.default_rng(seed)
-    x = random.normal(size=(variables, 30_000))
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(variables, 30_000))
     if change:
-        change(x, random)
-    found = x[:, random.random(x.shape[1]) < chance(x)][:, -records:]
+        change(x, rng)
+    found = x[:, rng.random(x.shape[1]) < chance(x)][:, -records:]
     return Sample.from_arrays(found.T, x[:, :6000].T, **options)
 
 
@@ -61,7 +61,7 @@ def test_variables_that_matter_only_together_are_found_among_forty():
 
 
 def test_one_of_a_collinear_group_is_selected_though_they_split_their_weight():
-    def copy(x, random):
+    def copy(x, rng):
         x[5], x[6] = x[1], -3 * x[1] + 7
 
     ranking = rank_by_evidence(sample_of(two_bells, change=copy))
@@ -73,8 +73,8 @@ def test_one_of_a_collinear_group_is_selected_though_they_split_their_weight():
 
 
 def test_the_true_one_of_two_correlated_variables_leads_their_group():
-    def blur(x, random):
-        x[0] = x[1] + 0.4 * random.normal(size=x.shape[1])
+    def blur(x, rng):
+        x[0] = x[1] + 0.4 * rng.normal(size=x.shape[1])
 
     sample = sample_of(two_bells, change=blur)
     ranking = rank_by_evidence(sample)
@@ -99,8 +99,8 @@ def test_skew_units_outliers_and_a_constant_layer_do_no_harm():
 
 
 def test_classes_are_not_read_as_numbers():
-    def classify(x, random):
-        x[:2] = random.integers(9, size=(2, x.shape[1]))
+    def classify(x, rng):
+        x[:2] = rng.integers(9, size=(2, x.shape[1]))
 
     def chance(x):
         return np.where(x[0] % 2 == 1, 1, 0.05) * expit(3 * x[3])

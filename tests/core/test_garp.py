@@ -72,8 +72,8 @@ def test_run_statistics_are_those_of_the_rules():
 
 
 def test_a_run_stops_when_it_first_converges():
-    random = np.random.default_rng(0)
-    background = random.normal(size=(2000, 9))
+    rng = np.random.default_rng(0)
+    background = rng.normal(size=(2000, 9))
     model = Garp(run_count=6).fit(
         Sample.from_arrays(background[background[:, 0] > 1.5], background)
     )
@@ -84,10 +84,10 @@ def test_a_run_stops_when_it_first_converges():
 
 @pytest.mark.parametrize("share", [0.05, 0.01])
 def test_a_narrow_ranged_species_gets_a_map_that_covers_its_points(share):
-    random = np.random.default_rng(4)
-    background = random.normal(size=(10_000, 8))
+    rng = np.random.default_rng(4)
+    background = rng.normal(size=(10_000, 8))
     distance = np.hypot(background[:, 0] - 0.8, background[:, 1] + 0.5)
-    presences = random.choice(background[distance < np.quantile(distance, share)], 50, False)
+    presences = rng.choice(background[distance < np.quantile(distance, share)], 50, False)
     model = Garp(run_count=40).fit(Sample.from_arrays(presences, background))
     assert np.mean(model.predict(presences) >= 5) >= 0.9
     assert np.mean(model.predict(background) >= 5) < 3 * share

@@ -27,10 +27,10 @@ seeds = st.integers(0, 10**6)
 
 
 def offspring_of(seed, presence_count=60, generation=3, **settings):
-    random = np.random.default_rng(seed)
-    tables = draw_tables(encode(mixed_sample(seed, presence_count, 3000)), 2, 75, random)
-    terms = fit_logit_terms(tables, random)
-    breeder = Breeder(Garp(**settings), tables, terms, random)
+    rng = np.random.default_rng(seed)
+    tables = draw_tables(encode(mixed_sample(seed, presence_count, 3000)), 2, 75, rng)
+    terms = fit_logit_terms(tables, rng)
+    breeder = Breeder(Garp(**settings), tables, terms, rng)
     scorer, archive = Scorer(tables, terms, breeder.logit_count), Archive(6, 2, 50, 0.01)
     for _ in range(2):
         rules = breeder.breed(archive.rules, archive.scores, generation)
@@ -55,8 +55,8 @@ def test_intervals_match_a_binary_search(edges, values):
 
 @pytest.mark.parametrize("shape", [(40, 3000, 40), (60, 60, 900)])
 def test_a_product_in_pieces_is_the_product(shape):
-    random = np.random.default_rng(0)
-    left, right = random.random((2, *shape[:2])), random.random((2, *shape[1:]))
+    rng = np.random.default_rng(0)
+    left, right = rng.random((2, *shape[:2])), rng.random((2, *shape[1:]))
     assert product(left, right) == pytest.approx(left @ right)
 
 
@@ -160,13 +160,13 @@ def slow_offer(archive, offspring, size):
 
 @given(seeds, st.integers(2, 40))
 def test_the_archive_keeps_what_a_sorted_list_would(seed, layer_count):
-    random, size = np.random.default_rng(seed), 10
+    rng, size = np.random.default_rng(seed), 10
     archive, slow = Archive(layer_count, 1, size, 0.02), []
     for _ in range(6):
-        genes = random.integers(0, 2, (layer_count, 1, size), np.int32)
-        rules = Population(genes, random.integers(0, 4, (1, size), np.int32), genes[0] * 0)
-        fired = random.uniform(100, 1250, (1, size))
-        counts = np.array([fired, fired * random.uniform(0.4, 1 - 0.2 * rules.presence)])
+        genes = rng.integers(0, 2, (layer_count, 1, size), np.int32)
+        rules = Population(genes, rng.integers(0, 4, (1, size), np.int32), genes[0] * 0)
+        fired = rng.uniform(100, 1250, (1, size))
+        counts = np.array([fired, fired * rng.uniform(0.4, 1 - 0.2 * rules.presence)])
         scores = score(*counts, 0.02 * genes.sum(axis=0))
         offered = [
             (scores[0, i], (rules.form[0, i], *genes[:, 0, i]), rules.presence[0, i])
@@ -182,8 +182,8 @@ def test_the_archive_keeps_what_a_sorted_list_would(seed, layer_count):
 
 
 def test_regressions_match_a_general_optimiser():
-    random = np.random.default_rng(0)
-    design = random.normal(size=(1, 5, 2500)).astype(np.float32)
+    rng = np.random.default_rng(0)
+    design = rng.normal(size=(1, 5, 2500)).astype(np.float32)
     design[0, :2, 1250:] += 0.3
     design[0, 2] += design[0, 0]
     design[0, -1] = 1

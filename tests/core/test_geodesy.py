@@ -28,10 +28,10 @@ def qgis_km(ellipsoid, *columns):
 @pytest.mark.parametrize("antipodal", [False, True])
 @pytest.mark.parametrize("reach", [0, 1e-7, 0.5, 90])
 def test_distances_agree_with_qgis(ellipsoid, spread, antipodal, reach):
-    random = np.random.default_rng(1)
-    lon, lat = random.uniform(-180, 180, 150), random.uniform(-reach, reach, 150)
-    lon2 = lon + 180 * antipodal + random.normal(0, spread, 150)
-    lat2 = (-lat if antipodal else lat) + random.normal(0, min(spread, reach), 150)
+    rng = np.random.default_rng(1)
+    lon, lat = rng.uniform(-180, 180, 150), rng.uniform(-reach, reach, 150)
+    lon2 = lon + 180 * antipodal + rng.normal(0, spread, 150)
+    lat2 = (-lat if antipodal else lat) + rng.normal(0, min(spread, reach), 150)
     points = lon, lat, lon2, lat2.clip(-90, 90)
     assert distance_km(*points) == pytest.approx(qgis_km(ellipsoid, *points), abs=MILLIMETRE)
 

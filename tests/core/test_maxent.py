@@ -20,10 +20,10 @@ from nichekit.core.sample import Sample
 
 def species(presences=100, cells=1500, seed=0):
     """Presences and background of a species with a hump on x1, a slope on x2 and no use for x3."""
-    random = np.random.default_rng(seed)
-    background = random.normal([15, 900, 0], [6, 250, 1], (cells, 3))
+    rng = np.random.default_rng(seed)
+    background = rng.normal([15, 900, 0], [6, 250, 1], (cells, 3))
     fitness = np.exp(-(((background[:, 0] - 20) / 3) ** 2) + background[:, 1] / 300)
-    chosen = random.choice(cells, presences, replace=False, p=fitness / fitness.sum())
+    chosen = rng.choice(cells, presences, replace=False, p=fitness / fitness.sum())
     return background[chosen], background
 
 
@@ -158,8 +158,8 @@ def test_a_weight_counts_as_repeated_cells():
 
 
 def test_clamping_holds_variables_and_products_to_the_training_range():
-    random = np.random.default_rng(0)
-    background = random.uniform(0, 1, (4000, 2))
+    rng = np.random.default_rng(0)
+    background = rng.uniform(0, 1, (4000, 2))
     background = background[background.sum(axis=1) < 1]
     model = fit(background[background.prod(axis=1) > 0.2], background, classes="p")
     best = background[[background.prod(axis=1).argmax()]]

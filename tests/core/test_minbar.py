@@ -47,10 +47,10 @@ def quality():
 
 def records(landscape, column=90, count=200):
     """Points in good cells around a column, some of them sharing a cell."""
-    random = np.random.default_rng(2)
-    rows = random.normal(30, 7, 20 * count).clip(0, HEIGHT - 1).astype(int)
-    columns = np.floor(random.normal(column, 9, 20 * count)).astype(int) % WIDTH
-    kept = np.flatnonzero(random.random(20 * count) < quality()[rows, columns] ** 4)[:count]
+    rng = np.random.default_rng(2)
+    rows = rng.normal(30, 7, 20 * count).clip(0, HEIGHT - 1).astype(int)
+    columns = np.floor(rng.normal(column, 9, 20 * count)).astype(int) % WIDTH
+    kept = np.flatnonzero(rng.random(20 * count) < quality()[rows, columns] ** 4)[:count]
     x, y = landscape.grid.centres(rows[kept] * WIDTH + columns[kept])
     return Points("points", x, y, landscape.grid.crs)
 

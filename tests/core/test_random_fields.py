@@ -50,9 +50,9 @@ def test_every_pair_of_cells_has_exactly_the_models_covariance(model, scale, sha
 
 @pytest.mark.parametrize(("model", "scale"), [("exponential", 10), ("spherical", 6)])
 def test_empirical_variograms_average_to_the_model(model, scale):
-    maker, random = FieldMaker(Variogram(model, scale), (70, 70), 0.15), np.random.default_rng(1)
+    maker, rng = FieldMaker(Variogram(model, scale), (70, 70), 0.15), np.random.default_rng(1)
     lags = np.array([1, 3, 10, 25, 45, 65])
-    measured = np.mean([empirical_variogram(maker.draw(random), lags) for _ in range(400)], axis=0)
+    measured = np.mean([empirical_variogram(maker.draw(rng), lags) for _ in range(400)], axis=0)
     np.testing.assert_allclose(measured, gstat_semivariance(model, scale, 0.15 * lags), rtol=0.08)
 
 

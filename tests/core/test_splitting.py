@@ -39,8 +39,8 @@ def test_each_species_gets_the_share_and_a_seed_repeats_it(blocks):
 
 
 def test_species_of_one_atlas_share_its_sides_and_each_gets_its_share():
-    random = np.random.default_rng(1)
-    site, species = random.integers(400, size=3000), (random.random(3000) ** 3 * 12).astype(int)
+    rng = np.random.default_rng(1)
+    site, species = rng.integers(400, size=3000), (rng.random(3000) ** 3 * 12).astype(int)
     testing = split(LON[site], LAT[site], species=species)
     assert not set(site[testing]) & set(site[~testing])
     assert np.bincount(species, testing) == pytest.approx(np.bincount(species) / 4, abs=1)
@@ -49,8 +49,8 @@ def test_species_of_one_atlas_share_its_sides_and_each_gets_its_share():
 @pytest.mark.parametrize("block_km", [0, 300])
 def test_blocks_put_test_records_far_from_training_records(block_km):
     km = distance_km(LON[:, None], LAT[:, None], LON, LAT)
-    random, blocked = split(LON, LAT), split(LON, LAT, blocks=True, block_km=block_km)
-    near, far = (km[testing][:, ~testing].min(axis=1).mean() for testing in (random, blocked))
+    rng, blocked = split(LON, LAT), split(LON, LAT, blocks=True, block_km=block_km)
+    near, far = (km[testing][:, ~testing].min(axis=1).mean() for testing in (rng, blocked))
     assert far > 2 * near
     assert blocked.mean() == pytest.approx(0.25, abs=0.05)
 

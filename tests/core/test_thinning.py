@@ -17,10 +17,10 @@ seeds = st.integers(0, 10_000)
 
 
 def scatter(centre, count, radius_km, seed):
-    random = np.random.default_rng(seed)
-    km = radius_km * random.random(count) ** 0.7
-    lon, lat = destination(*centre, random.uniform(0, 360, count), km)
-    repeated = np.where(random.random(count) < 0.1, 0, np.arange(count))
+    rng = np.random.default_rng(seed)
+    km = radius_km * rng.random(count) ** 0.7
+    lon, lat = destination(*centre, rng.uniform(0, 360, count), km)
+    repeated = np.where(rng.random(count) < 0.1, 0, np.arange(count))
     return lon[repeated], lat[repeated]
 
 
@@ -47,9 +47,9 @@ def test_kept_records_never_conflict_and_each_removal_is_justified(
     centre, km, count, seed, with_cells, levels
 ):
     lon, lat = scatter(centre, count, 4 * km, seed)
-    random = np.random.default_rng(seed)
-    species, priority = random.integers(2, size=count), random.integers(levels, size=count)
-    cells = random.integers(count, size=count) if with_cells else None
+    rng = np.random.default_rng(seed)
+    species, priority = rng.integers(2, size=count), rng.integers(levels, size=count)
+    cells = rng.integers(count, size=count) if with_cells else None
     kept = thin(lon, lat, km, species=species, cells=cells, priority=priority, seed=seed)
     conflict = conflicts_of(lon, lat, km, species, cells)
     assert not conflict[kept][:, kept].any()

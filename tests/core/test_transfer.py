@@ -37,8 +37,8 @@ def slow_mess(reference, value):
 
 @given(st.integers(0, 999))
 def test_mess_follows_its_definition(seed):
-    random = np.random.default_rng(seed)
-    background = random.normal(size=(2000, 3))
+    rng = np.random.default_rng(seed)
+    background = rng.normal(size=(2000, 3))
     background[:, 1] = np.exp(2 * background[:, 1])
     background[:, 2] = np.maximum(background[:, 2], 0)
     cells = np.vstack([background[:20], background[:20] * 2 + [0, 0, -0.5]])
@@ -84,8 +84,8 @@ def test_a_warmer_climate_passes_only_in_the_same_units(old, new, same_places):
 
 
 def test_at_the_same_places_large_changes_of_climate_pass_and_fahrenheit_does_not():
-    random = np.random.default_rng(0)
-    island, rain = random.uniform(-1, 1, 500), random.gamma(2, 400, 500)
+    rng = np.random.default_rng(0)
+    island, rain = rng.uniform(-1, 1, 500), rng.gamma(2, 400, 500)
     assert not seems_in_other_units(island, island + 8, True)
     assert not seems_in_other_units(rain, rain * 0.4, True)
     assert not seems_in_other_units(rain, rain * 1.8, True)
@@ -94,8 +94,8 @@ def test_at_the_same_places_large_changes_of_climate_pass_and_fahrenheit_does_no
 
 
 def test_a_dry_region_is_not_taken_for_other_units():
-    random = np.random.default_rng(0)
-    assert not seems_in_other_units(random.gamma(0.6, 300, 900), random.uniform(0, 60, 900), False)
+    rng = np.random.default_rng(0)
+    assert not seems_in_other_units(rng.gamma(0.6, 300, 900), rng.uniform(0, 60, 900), False)
 
 
 @pytest.mark.parametrize("spread", [0.2, 1, 8])

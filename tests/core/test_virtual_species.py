@@ -27,8 +27,8 @@ def test_the_papers_species_follow_equation_5(scenario):
 
 @pytest.mark.parametrize(("scenario", "mean"), [("weak", 1), ("strong", 5)])
 def test_coefficients_and_variables_are_drawn_as_in_the_paper(scenario, mean):
-    random = np.random.default_rng(0)
-    niches = [draw_niche(scenario, 3, WORLD.values, random) for _ in range(1000)]
+    rng = np.random.default_rng(0)
+    niches = [draw_niche(scenario, 3, WORLD.values, rng) for _ in range(1000)]
     coefficients = [response.coefficient for niche in niches for response in niche.responses]
     assert np.mean(coefficients) == pytest.approx(mean, abs=0.03)
     assert np.std(coefficients) == pytest.approx(0.5, abs=0.03)
