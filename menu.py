@@ -10,10 +10,10 @@ from qgis.core import QgsApplication, QgsProject, QgsRasterLayer, QgsTask
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QFileDialog, QMenu
 
-from .algorithms.plumbing import history
+from .algorithms.desktop import history
+from .algorithms.desktop.windows import attempt, close_all, open_algorithm, show_results
 from .algorithms.plumbing.parameters import LAYERS, MODEL, MODEL_FILES, OCCURRENCES, tr
 from .algorithms.plumbing.rasters import source_of
-from .algorithms.plumbing.windows import attempt, close_all, open_algorithm, show_results
 from .algorithms.provider import ALGORITHMS, NicheKitProvider
 from .core.model_file import load_model
 from .ui import example

@@ -12,9 +12,9 @@ from qgis.core import (
     QgsProcessingParameterFile,
 )
 
-from ..core.accuracy import DEFAULT_RULE, MEANINGS, RULE_NAMES, Accuracy
 from ..core.errors import InputError
-from ..core.evaluation import evaluate, grids_in, is_arcinfo_grid, scores_of
+from ..core.evaluation.accuracy import DEFAULT_RULE, MEANINGS, RULE_NAMES, Accuracy
+from ..core.evaluation.prediction import evaluate, grids_in, is_arcinfo_grid, scores_of
 from ..core.raster.area import Area
 from ..core.raster.landscape import Landscape
 from ..core.raster.presences import Points

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from qgis.core import NULL, QgsProcessingParameterMatrix
 
-from ..core.calibration import Calibration
 from ..core.garp import GarpModel
 from ..core.model_file import SavedModel, load_model
-from ..core.pairing import read_pairing
-from ..core.projection import Comparison, compare_with_calibration, paired_landscape
 from ..core.raster.writer import Map, write_maps
+from ..core.transfer.calibration import Calibration
+from ..core.transfer.pairing import read_pairing
+from ..core.transfer.projection import Comparison, compare_with_calibration, paired_landscape
 from ..ui import styles
 from ..ui.charts.transfer import extrapolation_chart
 from ..ui.findings import Findings

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from qgis.core import QgsProcessingOutputNumber
 
-from ..core.range_change import CHANGES, NOT_COMPARED, RangeChange, map_range_change
+from ..core.transfer.range_change import CHANGES, NOT_COMPARED, RangeChange, map_range_change
 from ..ui import styles
 from ..ui.charts.transfer import CHANGE_COLOURS, format_km2, range_change_chart
 from ..ui.findings import Findings

@@ -10,8 +10,8 @@ from ..core.garp.unimportance import DEFAULT_CUTOFF, unimportance
 from ..core.garp.zones import Zones
 from ..core.model_file import load_model
 from ..core.parallel import ordered_map
-from ..core.projection import paired_landscape
 from ..core.raster.landscape import Block
+from ..core.transfer.projection import paired_landscape
 from ..ui.charts.unimportance import ranking_findings
 from ..ui.findings import Findings
 from ..ui.subjects import RankingSubject

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from measure import DATA, has_data, run, show, time_run
 
-from nichekit.core.accuracy import measure_accuracy
+from nichekit.core.evaluation.accuracy import measure_accuracy
 from nichekit.core.raster.grid import Grid
 from nichekit.core.raster.writer import raster_writer
 

@@ -9,7 +9,7 @@ from measure import DATA, against_peer, has_data, show, time_run
 from osgeo import gdal
 from scipy.ndimage import zoom
 
-from nichekit.core.boyce import boyce_index
+from nichekit.core.evaluation.boyce import boyce_index
 
 R_PACKAGE_SECONDS = 740
 SHAPE = (1_250, 1_600)

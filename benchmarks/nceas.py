@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from measure import DATA, has_data, show
 
-from nichekit.core.accuracy import auc
+from nichekit.core import auc
 from nichekit.core.garp import Garp
 from nichekit.core.maxent import MaxEnt
 from nichekit.core.parallel import default_threads, ordered_map

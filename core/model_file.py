@@ -8,11 +8,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .accuracy import Accuracy
-from .calibration import Calibration
 from .errors import InputError
+from .evaluation.accuracy import Accuracy
 from .garp import Garp, GarpModel
 from .maxent import MaxEnt, MaxEntModel
+from .transfer.calibration import Calibration
 
 FORMAT = "nichekit-model"
 VERSION = 1

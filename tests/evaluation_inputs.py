@@ -4,7 +4,7 @@ import numpy as np
 from osgeo import gdal
 from qgis.core import QgsFeature, QgsGeometry, QgsPointXY, QgsVectorLayer
 
-from nichekit.core.agreement import agreement_label
+from nichekit.core.raster.agreement import agreement_label
 from nichekit.core.raster.grid import Grid
 from nichekit.core.raster.source import LayerSource, Raster
 from nichekit.core.raster.writer import write_raster

@@ -76,7 +76,7 @@ class Algorithm(QgsProcessingAlgorithm):
         return type(self)()
 
     def createCustomParametersWidget(self, parent: Any = None) -> Any:
-        from .windows import run_dialog
+        from ..desktop.windows import run_dialog
 
         return run_dialog(self.create())
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ...core.agreement import agreement_label
 from ...core.garp import Garp, GarpModel
 from ...core.garp.settings import LIMITS, RULE_TYPES
+from ...core.raster.agreement import agreement_label
 from ...core.raster.writer import Map
 from ...ui import styles
 from . import parameters as define

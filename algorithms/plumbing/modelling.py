@@ -9,15 +9,16 @@ from typing import Any, ClassVar
 import numpy as np
 from qgis.core import QgsProcessingOutputNumber
 
-from ...core.accuracy import MEANINGS, ScoreTally, measure_accuracy
-from ...core.calibration import Calibration
 from ...core.errors import InputError
+from ...core.evaluation.accuracy import MEANINGS, measure_accuracy
+from ...core.evaluation.scores import ScoreTally
 from ...core.garp import Garp, GarpModel
 from ...core.maxent import MaxEnt
 from ...core.model_file import SavedModel, save_model
 from ...core.raster.presences import Presences
 from ...core.raster.survey import Survey, survey
 from ...core.raster.writer import Map, write_maps
+from ...core.transfer.calibration import Calibration
 from ...ui.findings import Findings
 from ...ui.model_findings import model_findings
 from ...ui.versions import versions

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from ..agreement import agreement_label
 from ..errors import Cancelled, InputError
 from ..garp import Garp, GarpModel
 from ..maxent import MaxEnt
 from ..model_file import SavedModel, save_model
 from ..parallel import ordered_map
 from ..progress import Progress
+from ..raster.agreement import agreement_label
 from ..raster.presences import Presences
 from ..raster.source import LayerSource, Raster
 from ..raster.survey import Survey

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..accuracy import auc, boyce_index, thresholds
-from ..calibration import Calibration
+from ..evaluation.boyce import boyce_index
+from ..evaluation.roc import auc, thresholds
 from ..garp import Garp, GarpModel
 from ..maxent import MaxEnt, MaxEntModel
 from ..progress import SILENT, Progress
 from ..sample import Sample
+from ..transfer.calibration import Calibration
 
 _CELLS_BETWEEN_CHECKS = 2**16
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..evaluation.roc import auc
 from ..progress import SILENT, Progress
-from ..roc import auc
 from ..sample import Sample
 from .loss import select_cells
 from .model import MaxEntModel

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..boyce import boyce_index
 from ..errors import InputError
+from ..evaluation.boyce import boyce_index
+from ..evaluation.roc import auc, sensitivity, specificity, thresholds
 from ..progress import Progress
-from ..roc import auc, sensitivity, specificity, thresholds
 from ..sample import Learner, Sample
 from .buffers import Layout
 from .region import Region

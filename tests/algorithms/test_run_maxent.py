@@ -4,8 +4,8 @@ from evaluation_inputs import load_map
 from maxent_inputs import Study, point_layer, rows
 from qgis.core import QgsProcessingException
 
+from nichekit.core.evaluation.roc import auc
 from nichekit.core.model_file import load_model
-from nichekit.core.roc import auc
 from nichekit.ui.charts.theme import draw_figure
 from nichekit.ui.model_findings import model_findings
 

@@ -7,11 +7,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from nichekit.core.accuracy import Accuracy, infer_model_count, measure_accuracy
-from nichekit.core.boyce import boyce_curve, boyce_index
 from nichekit.core.errors import InputError
-from nichekit.core.roc import auc, partial_roc, roc_curve, sensitivity, specificity, thresholds
-from nichekit.core.scores import ScoreTally
+from nichekit.core.evaluation.accuracy import Accuracy, infer_model_count, measure_accuracy
+from nichekit.core.evaluation.boyce import boyce_curve, boyce_index
+from nichekit.core.evaluation.roc import (
+    auc,
+    partial_roc,
+    roc_curve,
+    sensitivity,
+    specificity,
+    thresholds,
+)
+from nichekit.core.evaluation.scores import ScoreTally
 
 tied_scores = st.lists(st.integers(-4, 12).map(lambda n: n / 4), min_size=2, max_size=60)
 

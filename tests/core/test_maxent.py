@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nichekit.core.errors import Cancelled, InputError
+from nichekit.core.evaluation.roc import auc
 from nichekit.core.maxent import MaxEnt, MaxEntModel, response_curve
 from nichekit.core.maxent.design import Design, Training
 from nichekit.core.maxent.loss import Loss
 from nichekit.core.maxent.solver import solve
 from nichekit.core.progress import SILENT, Progress
-from nichekit.core.roc import auc
 from nichekit.core.sample import Sample
 
 

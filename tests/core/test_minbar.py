@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from osgeo import ogr
 
-from nichekit.core.boyce import boyce_index
 from nichekit.core.errors import Cancelled, InputError
+from nichekit.core.evaluation.boyce import boyce_index
+from nichekit.core.evaluation.roc import auc
 from nichekit.core.geodesy import destination, distance_km
 from nichekit.core.maxent import MaxEnt
 from nichekit.core.minbar import MinBar, region, search_buffers
@@ -25,7 +26,6 @@ from nichekit.core.raster.landscape import Landscape
 from nichekit.core.raster.presences import Points
 from nichekit.core.raster.survey import survey
 from nichekit.core.raster.writer import write_raster
-from nichekit.core.roc import auc
 
 LEARNER = MaxEnt(importance=False)
 WIDTH, HEIGHT = 180, 60

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nichekit.core.calibration import Calibration
 from nichekit.core.errors import InputError
-from nichekit.core.pairing import pair_variables, read_pairing
 from nichekit.core.sample import Sample
-from nichekit.core.units import variables_in_other_units
+from nichekit.core.transfer.calibration import Calibration
+from nichekit.core.transfer.pairing import pair_variables, read_pairing
+from nichekit.core.transfer.units import variables_in_other_units
 
 TEMPERATURE_UNITS = {
     "celsius": lambda celsius: celsius,

@@ -31,7 +31,7 @@ def garp(example):
 
 
 def names_in(dialog, parameter):
-    from nichekit.algorithms.plumbing.suggestions import layer_in_project
+    from nichekit.algorithms.desktop.suggestions import layer_in_project
 
     value = dialog.createProcessingParameters()[parameter]
     return [

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...core.accuracy import Accuracy
-from ...core.roc import ACCEPTED_OMISSION
+from ...core.evaluation.accuracy import Accuracy
+from ...core.evaluation.roc import ACCEPTED_OMISSION
 from ..findings import Chart
 from .theme import BLUE, GREY, INK, ORANGE
 

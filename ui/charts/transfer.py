@@ -13,8 +13,8 @@ from .theme import BLUE, GREY, ORANGE, SIZE_INCHES, VERMILION
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from ...core.projection import Comparison
-    from ...core.range_change import RangeChange
+    from ...core.transfer.projection import Comparison
+    from ...core.transfer.range_change import RangeChange
 
 CHANGE_COLOURS = {"lost": VERMILION, "kept": GREY, "gained": BLUE}
 _INCHES_PER_VARIABLE = 0.3

@@ -13,9 +13,9 @@ from qgis.PyQt.QtWidgets import QCheckBox, QHBoxLayout, QHeaderView, QPlainTextE
 from ...core.errors import InputError
 from ...core.garp import GarpModel
 from ...core.progress import Progress
-from ...core.projection import paired_landscape
 from ...core.raster.source import LayerSource
 from ...core.raster.writer import Map, write_maps
+from ...core.transfer.projection import paired_landscape
 from .. import styles
 from ..charts.theme import VERMILION
 from ..subjects import ModelSubject

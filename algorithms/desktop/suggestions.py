@@ -21,10 +21,18 @@ from qgis.core import (
 
 from ...core.species import find_species_column
 from ...ui.styles import is_result
+from ..plumbing.modelling import TEST_OCCURRENCES
+from ..plumbing.parameters import (
+    CATEGORICAL_LAYERS,
+    LAYERS,
+    MASK,
+    MODEL,
+    OCCURRENCES,
+    OUTPUT,
+    SPECIES_FIELD,
+)
 from . import history
 from .history import Run, Values
-from .modelling import TEST_OCCURRENCES
-from .parameters import CATEGORICAL_LAYERS, LAYERS, MASK, MODEL, OCCURRENCES, OUTPUT, SPECIES_FIELD
 
 _FUTURE_LAYERS = "FUTURE_LAYERS"
 # Their occurrences or layers are not those on which a model is fitted.

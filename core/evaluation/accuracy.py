@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .boyce import boyce_curve, boyce_index
-from .errors import InputError
+from ..errors import InputError
+from ..table import Table
+from .boyce import boyce_curve
 from .roc import (
     ACCEPTED_OMISSION,
     Thresholds,
@@ -28,18 +29,6 @@ from .roc import (
     thresholds,
 )
 from .scores import Levels, ScoreTally, are_whole, as_scores
-from .table import Table
-
-__all__ = [
-    "Accuracy",
-    "ScoreTally",
-    "auc",
-    "boyce_index",
-    "measure_accuracy",
-    "sensitivity",
-    "specificity",
-    "thresholds",
-]
 
 DEFAULT_RULE = "max_sens_spec"
 # A map of higher whole numbers is more likely a percentage than a count of models.

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .sample import Sample, Variable
+from ..sample import Sample, Variable
 
 QUANTILE_COUNT = 201
 LANDMARK_COUNT = 300

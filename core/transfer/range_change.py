@@ -8,15 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from .accuracy import MOST_MODELS_INFERRED
-from .agreement import labelled_model_count
-from .errors import InputError
-from .progress import SILENT, Progress
-from .raster.landscape import Block, Landscape
-from .raster.source import LayerSource
-from .raster.writer import nodata_of, raster_writer
-from .scores import are_whole
-from .table import Table
+from ..errors import InputError
+from ..evaluation.accuracy import MOST_MODELS_INFERRED
+from ..evaluation.scores import are_whole
+from ..progress import SILENT, Progress
+from ..raster.agreement import labelled_model_count
+from ..raster.landscape import Block, Landscape
+from ..raster.source import LayerSource
+from ..raster.writer import nodata_of, raster_writer
+from ..table import Table
 
 # In the order of the map's values.
 CHANGES = ("unsuitable", "lost", "kept", "gained")

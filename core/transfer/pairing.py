@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from .errors import InputError
+from ..errors import InputError
 
 _MOST_NAMES_SHOWN = 25
 

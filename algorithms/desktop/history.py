@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .parameters import MODEL
+from ..plumbing.parameters import MODEL
 
 Values = dict[str, Any]
 _MOST_RUNS = 200

@@ -9,15 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
+from ..errors import InputError
+from ..progress import SILENT, Progress
+from ..raster.agreement import labelled_model_count
+from ..raster.area import Area
+from ..raster.landscape import Landscape
+from ..raster.presences import Points, Presences
+from ..raster.source import LayerSource
+from ..raster.survey import survey
 from .accuracy import DEFAULT_RULE, Accuracy, infer_model_count, measure_accuracy
-from .agreement import labelled_model_count
-from .errors import InputError
-from .progress import SILENT, Progress
-from .raster.area import Area
-from .raster.landscape import Landscape
-from .raster.presences import Points, Presences
-from .raster.source import LayerSource
-from .raster.survey import survey
 from .scores import ScoreTally, are_whole
 
 _GRID_SUFFIXES = {".asc", ".tif", ".tiff", ".img", ".bil"}

@@ -21,9 +21,9 @@ from qgis.PyQt.QtWidgets import QApplication, QDialog, QFileDialog, QTextBrowser
 
 from ...core.staging import Staging
 from ...ui.findings import Findings
+from ..plumbing.base import Algorithm, describe_failure
+from ..plumbing.parameters import MODEL, MODEL_FILES, OCCURRENCES, OUTPUT, REPORT, tr
 from . import history
-from .base import Algorithm, describe_failure
-from .parameters import MODEL, MODEL_FILES, OCCURRENCES, OUTPUT, REPORT, tr
 from .steps import garp_again, next_steps
 from .suggestions import layer_in_project, suggest_inputs
 

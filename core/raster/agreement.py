@@ -4,8 +4,8 @@ import re
 
 from osgeo import gdal
 
-from .raster.gdal_errors import gdal_errors
-from .raster.source import Band
+from .gdal_errors import gdal_errors
+from .source import Band
 
 
 def agreement_label(model_count: int) -> str:

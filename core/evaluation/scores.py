@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .errors import InputError
+from ..errors import InputError
 
 MOST_LEVELS = 2**20
 _MOST_COUNTED_DIRECTLY = 2**12

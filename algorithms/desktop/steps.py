@@ -9,10 +9,9 @@ from ...core.garp import Garp, GarpModel
 from ...ui.charts.minbar import BufferChoices
 from ...ui.findings import Findings
 from ...ui.subjects import ModelSubject, RankingSubject
-from .garp import garp_values
-from .history import Run, Values, origin_of
-from .modelling import BIAS
-from .parameters import (
+from ..plumbing.garp import garp_values
+from ..plumbing.modelling import BIAS
+from ..plumbing.parameters import (
     CATEGORICAL_LAYERS,
     LAYERS,
     MASK,
@@ -23,6 +22,7 @@ from .parameters import (
     SPECIES,
     SPECIES_FIELD,
 )
+from .history import Run, Values, origin_of
 from .suggestions import maps_to_compare, records_from
 
 

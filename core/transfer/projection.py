@@ -9,18 +9,18 @@ from pathlib import Path
 
 import numpy as np
 
+from ..errors import InputError
+from ..progress import SILENT, Progress
+from ..raster.area import Area
+from ..raster.crs import WGS84
+from ..raster.landscape import Landscape
+from ..raster.presences import Points
+from ..raster.source import LayerSource, Raster
+from ..raster.survey import survey
+from ..sample import Variable
+from ..table import Table
 from .calibration import Calibration
-from .errors import InputError
 from .pairing import pair_variables
-from .progress import SILENT, Progress
-from .raster.area import Area
-from .raster.crs import WGS84
-from .raster.landscape import Landscape
-from .raster.presences import Points
-from .raster.source import LayerSource, Raster
-from .raster.survey import survey
-from .sample import Variable
-from .table import Table
 from .units import variables_in_other_units
 
 _SAMPLE_SIZE = 20_000

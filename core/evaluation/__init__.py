@@ -1,0 +1,1 @@
+"""How good a map is, judged against presences and absences."""
