@@ -13,7 +13,7 @@ from qgis.core import (
 )
 
 from ..core.errors import InputError
-from ..core.evaluation.accuracy import DEFAULT_RULE, MEANINGS, RULE_NAMES, Accuracy
+from ..core.evaluation.accuracy import MEANINGS, RULE_NAMES, Accuracy
 from ..core.evaluation.prediction import evaluate, grids_in, is_arcinfo_grid, scores_of
 from ..core.raster.area import Area
 from ..core.raster.landscape import Landscape
@@ -31,6 +31,7 @@ from .plumbing.masks import read_mask
 from .plumbing.parameters import OUTPUT
 from .plumbing.points import read_one_species
 from .plumbing.rasters import read_raster
+from .plumbing.thresholds import read_threshold_rule, threshold_rule
 
 PREDICTION = "PREDICTION"
 PREDICTION_FOLDER = "PREDICTION_FOLDER"
@@ -38,7 +39,6 @@ BAND = "BAND"
 ABSENCES = "ABSENCES"
 TRAINING_OCCURRENCES = "TRAINING_OCCURRENCES"
 MODEL_COUNT = "MODEL_COUNT"
-THRESHOLD_RULE = "THRESHOLD_RULE"
 THRESHOLD = "THRESHOLD"
 BINARY = "BINARY"
 
@@ -57,17 +57,6 @@ _NUMBERS = {
     "tss": "TSS (with absences)",
     "absence_auc": "AUC against absences",
 }
-
-
-def threshold_rule() -> define.Parameter:
-    options = [name.capitalize() for name in RULE_NAMES.values()]
-    return define.choice(
-        THRESHOLD_RULE, "Threshold rule", options, [*RULE_NAMES].index(DEFAULT_RULE)
-    )
-
-
-def read_threshold_rule(job: Job) -> str:
-    return [*RULE_NAMES][job.choice(THRESHOLD_RULE)]
 
 
 class EvaluatePrediction(Algorithm):
@@ -170,7 +159,7 @@ class EvaluatePrediction(Algorithm):
         job.outputs.table(OUTPUT, accuracy.table(), "Accuracy")
         if job.outputs.wants(BINARY):
             _write_binary(job, prediction, accuracy["threshold"], mask)
-        return Findings(charts=accuracy_charts(accuracy), tables=_tables(accuracy), subject=result)
+        return Findings(charts=accuracy_charts(accuracy), tables=_tables(accuracy))
 
 
 def _is_folder_of_grids(value: object) -> bool:

@@ -18,6 +18,7 @@ from ..core.occurrences.screening import Reason
 from ..core.occurrences.settings import ImportSettings
 from ..core.raster.crs import WGS84, spatial_reference
 from ..core.table import Table
+from ..core.wording import counts_by_reason
 from ..ui import styles
 from ..ui.charts.occurrences import KEPT_COLOUR
 from ..ui.findings import Findings
@@ -121,7 +122,7 @@ class ImportOccurrences(Algorithm):
         job.outputs.results[KEPT] = int(records.kept.sum())
         _note(job, records)
         _write(job, records, crs)
-        return Findings(tables=_tables(records), subject=records)
+        return Findings(tables=_tables(records))
 
 
 def _write(job: Job, records: Records, crs: QgsCoordinateReferenceSystem) -> None:
@@ -141,7 +142,7 @@ def _note(job: Job, records: Records) -> None:
     found = [f"{role} '{header.names[at]}'" for role, at in roles.items() if at is not None]
     job.note("Columns", ", ".join(found))
     job.note("Kept", f"{records.kept.sum():,}")
-    job.note("Rejected", ", ".join(f"{n:,} {why}" for why, n in rejections.items()) or "none")
+    job.note("Rejected", counts_by_reason(rejections) or "none")
     if records.unknown_uncertainty:
         job.note("Rows that state no uncertainty", f"{records.unknown_uncertainty:,}")
     if header.species is None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 from qgis.core import (
     QgsCoordinateReferenceSystem,
@@ -14,7 +13,7 @@ from qgis.core import (
 from ..core.errors import InputError
 from ..core.maxent import MaxEnt
 from ..core.minbar import MinBar, Search, search_buffers
-from ..core.minbar.files import r_files, write_csv
+from ..core.minbar.files import r_files
 from ..core.minbar.polygons import box_outline, circle
 from ..core.minbar.settings import LIMITS
 from ..core.minbar.tables import best_table, buffer_table
@@ -22,6 +21,7 @@ from ..core.raster.crs import WGS84
 from ..core.raster.presences import Points
 from ..core.raster.survey import survey
 from ..core.sample import Learner
+from ..core.table import write_csv
 from ..ui import styles
 from ..ui.charts.minbar import minbar_findings
 from ..ui.charts.theme import BLUE, GREEN, GREY, ORANGE, VERMILION
@@ -31,8 +31,9 @@ from .plumbing.base import Algorithm, Group
 from .plumbing.job import Job
 from .plumbing.learners import learner_choice, learner_parameters, read_learner
 from .plumbing.parameters import OUTPUT, POLYGONS, SPECIES
-from .plumbing.points import read_one_species, read_species
+from .plumbing.points import leave_out_unnamed, read_one_species, read_species
 from .plumbing.rasters import read_landscape
+from .plumbing.settings_table import SettingsTable
 
 CENTRE = "CENTRE"
 BEST_AREA = "BEST_AREA"
@@ -40,7 +41,6 @@ BEST_BUFFER = "BEST_BUFFER"
 BEST_RADIUS_KM = "BEST_RADIUS_KM"
 OUTPUT_FOLDER = "OUTPUT_FOLDER"
 
-# Each setting of `MinBar` is the parameter of that name in capitals.
 _LABELS = {
     "buffer_count": "Buffers",
     "replicates": "Replicates per buffer",
@@ -52,7 +52,7 @@ _LABELS = {
     "background_percent": "Background (% of the calibration area's cells)",
     "margin_percent": "Margin around the presences (% of their extent)",
 }
-_WHOLE_NUMBERS = {"buffer_count", "replicates", "calibration_percent"}
+_SETTINGS = SettingsTable(MinBar, _LABELS, LIMITS)
 _LEGEND = (
     ("best", VERMILION, 0.9, "Best"),
     ("second best", ORANGE, 0.6, "Second best"),
@@ -92,20 +92,21 @@ class MinBarBufferSearch(Algorithm):
     """
 
     def declare(self) -> list:
-        settings = [_setting(name, label) for name, label in _LABELS.items()]
+        settings = _SETTINGS.declare()
+        sizes, stopping_rules, shares = settings[:2], settings[2:6], settings[6:]
         centre = define.tr("Centre (if empty, the mean of the records)")
         return [
             define.points(),
             define.layers(),
             define.categorical_layers(),
-            *settings[:2],
+            *sizes,
             learner_choice(),
             define.text(SPECIES, "Species to search (if empty, each in turn; * pools them)"),
             define.species_field(),
-            *settings[2:6],
+            *stopping_rules,
             QgsProcessingParameterPoint(CENTRE, centre, optional=True),
             define.seed(),
-            *define.advanced(*settings[6:], *learner_parameters()),
+            *define.advanced(*shares, *learner_parameters()),
             define.threads(),
             define.vector_output(OUTPUT, "Buffers", POLYGONS),
             define.vector_output(BEST_AREA, "Best calibration area", POLYGONS, by_default=True),
@@ -124,23 +125,13 @@ class MinBarBufferSearch(Algorithm):
         return findings
 
 
-def _setting(name: str, label: str) -> define.Parameter:
-    declare = define.integer if name in _WHOLE_NUMBERS else define.number
-    return declare(name.upper(), label, getattr(MinBar, name), *LIMITS[name])
-
-
 def _read_settings(job: Job) -> MinBar:
-    numbers: dict[str, Any] = {
-        name: (job.integer if name in _WHOLE_NUMBERS else job.number)(name.upper())
-        for name in _LABELS
-        if job.given(name.upper())
-    }
     centre = None
     if job.given(CENTRE):
         degrees = QgsCoordinateReferenceSystem(WGS84)
         point = job.algorithm.parameterAsPoint(job.parameters, CENTRE, job.context, degrees)
         centre = point.x(), point.y()
-    return MinBar(**numbers, centre=centre)
+    return MinBar(**_SETTINGS.read(job), centre=centre)
 
 
 def _read_learner(job: Job) -> Learner:
@@ -151,9 +142,7 @@ def _read_learner(job: Job) -> Learner:
 def _read_records(job: Job) -> dict[str, Points]:
     """By species. Records that name none go by their layer's name."""
     by_species = dict([read_one_species(job)]) if job.text(SPECIES) else read_species(job)
-    if len(by_species) > 1 and (unnamed := by_species.pop("", None)):
-        count = len(unnamed.x) + sum(unnamed.dropped.values())
-        job.progress.warn(f"Records without a species name are left out: {count:,}.")
+    leave_out_unnamed(job, by_species)
     return {name or points.name: points for name, points in by_species.items()}
 
 

@@ -11,7 +11,7 @@ from qgis.core import (
     QgsProcessingParameterFolderDestination,
 )
 
-from ..core.batch.folder import MAP, MODEL, BatchFolder, file_stems
+from ..core.batch.folder import MAP, MODEL, BatchFolder
 from ..core.batch.species import (
     FAILED,
     FITTED,
@@ -25,6 +25,7 @@ from ..core.batch.species import (
 from ..core.batch.stored import StoredLandscape
 from ..core.batch.workers import start_workers
 from ..core.errors import Cancelled, InputError, require_between
+from ..core.file_names import file_stems
 from ..core.garp import Garp
 from ..core.garp.settings import BACKGROUND_SIZE as GARP_BACKGROUND
 from ..core.maxent import MaxEnt
@@ -35,16 +36,15 @@ from ..ui import styles
 from ..ui.charts.species import species_chart
 from ..ui.findings import Findings
 from ..ui.versions import versions
-from .evaluate_prediction import read_threshold_rule, threshold_rule
 from .plumbing import parameters as define
 from .plumbing.base import Algorithm, Group
 from .plumbing.job import Job
 from .plumbing.learners import learner_choice, learner_parameters, read_learner
 from .plumbing.masks import read_mask
-from .plumbing.modelling import BACKGROUND_COUNT, BIAS
-from .plumbing.parameters import SEED
-from .plumbing.points import read_species
-from .plumbing.rasters import read_landscape, read_raster
+from .plumbing.parameters import BACKGROUND_COUNT, SEED
+from .plumbing.points import leave_out_unnamed, read_species
+from .plumbing.rasters import read_bias, read_landscape
+from .plumbing.thresholds import read_threshold_rule, threshold_rule
 
 SCHEDULER = "SCHEDULER"
 RESUME = "RESUME"
@@ -96,8 +96,8 @@ class ModelSpecies(Algorithm):
             *define.advanced(
                 define.text(SCHEDULER, "Dask scheduler's address (if empty, this computer)"),
                 define.flag(RESUME, "Keep the species that an earlier run finished", True),
-                define.raster(BIAS, "Sampling bias (relative effort)", optional=True),
-                define.integer(BACKGROUND_COUNT, "Background cells", None, 100, 1_000_000),
+                define.bias(),
+                define.background_count(None),
                 *learner_parameters(),
             ),
             define.threads(),
@@ -125,7 +125,7 @@ class ModelSpecies(Algorithm):
         seed = _read_seed(job, folder)
         source = read_landscape(job, next(iter(records.values())).crs)
         only_species = next(iter(records)) if len(records) == 1 else ""
-        mask, bias = read_mask(job, source, only_species), read_raster(job, BIAS)
+        mask, bias = read_mask(job, source, only_species), read_bias(job)
         with (
             start_workers(job.text(SCHEDULER), job.threads, progress) as workers,
             folder.workspace() as workspace,
@@ -134,8 +134,6 @@ class ModelSpecies(Algorithm):
             point_sets, surveying = list(records.values()), progress.part(0.04, 0.05)
             found = survey(landscape, point_sets, background_size, seed, mask, bias, surveying)
             job.note("Background", f"{len(found.background):,} of {found.cell_count:,} cells")
-            if bias:
-                job.note("Sampling bias", bias.name)
             facts, rule = {**job.facts, "Made with": versions()}, read_threshold_rule(job)
             batch = Batch(
                 learner, seed, rule, landscape, found, folder, workspace, facts, job.flag(RESUME)
@@ -156,13 +154,9 @@ class ModelSpecies(Algorithm):
 
 def _read_records(job: Job) -> dict[str, Points]:
     records = read_species(job)
-    if unnamed := records.pop("", None):
-        if not records:
-            raise InputError(
-                f"No record in '{unnamed.name}' names a species. Choose another field."
-            )
-        count = len(unnamed.x) + sum(unnamed.dropped.values())
-        job.progress.warn(f"Records without a species name are left out: {count:,}.")
+    leave_out_unnamed(job, records)
+    if unnamed := records.get(""):
+        raise InputError(f"No record in '{unnamed.name}' names a species. Choose another field.")
     require_between("The number of species", len(records), 1, MOST_SPECIES)
     return records
 

@@ -24,8 +24,8 @@ from .plumbing.garp import RULE_MAP, SUITABILITY, garp_maps
 from .plumbing.job import Job
 from .plumbing.masks import read_mask
 from .plumbing.maxent import maxent_map
-from .plumbing.parameters import CATEGORICAL_LAYERS, LAYERS, MODEL, OUTPUT
-from .plumbing.rasters import read_layers
+from .plumbing.parameters import MODEL, OUTPUT
+from .plumbing.rasters import read_layers_for_model
 
 PAIRING = "PAIRING"
 CONFIRM_UNITS = "CONFIRM_UNITS"
@@ -88,13 +88,9 @@ class ProjectModel(Algorithm):
         species = f" of {saved.species}" if saved.species else ""
         job.note("Model", f"{saved.learner_name} model{species} ({path.name}, seed {saved.seed})")
         job.outputs.group = f"Projection{species}"
-        layers = {
-            layer.path: layer
-            for name in (LAYERS, CATEGORICAL_LAYERS)
-            for layer in read_layers(job, name)
-        }
+        layers = read_layers_for_model(job)
         variables, pairing = saved.model.variables, _read_pairing(job)
-        landscape = paired_landscape(variables, list(layers.values()), pairing, progress)
+        landscape = paired_landscape(variables, layers, pairing, progress)
         job.facts["Grid"] = landscape.grid.describe()
         mask = read_mask(job, landscape, saved.species, "Area mapped")
         comparison = compare_with_calibration(
@@ -106,7 +102,6 @@ class ProjectModel(Algorithm):
         return Findings(
             charts=[extrapolation_chart(comparison)],
             tables={"Variables": comparison.table(), "The model (ODMAP)": odmap_table(saved)},
-            subject=comparison,
         )
 
 

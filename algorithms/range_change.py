@@ -69,9 +69,7 @@ class MapRangeChange(Algorithm):
         _note(job, change)
         job.outputs.results |= {output: change.areas[name] for output, name in _NUMBERS.items()}
         job.outputs.table(AREAS, change.table(), "Range change areas")
-        return Findings(
-            charts=[range_change_chart(change)], tables={"Areas": change.table()}, subject=change
-        )
+        return Findings(charts=[range_change_chart(change)], tables={"Areas": change.table()})
 
 
 def _note(job: Job, change: RangeChange) -> None:

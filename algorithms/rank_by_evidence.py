@@ -18,10 +18,9 @@ from .plumbing import parameters as define
 from .plumbing.base import Algorithm, Group
 from .plumbing.job import Job
 from .plumbing.masks import read_mask
-from .plumbing.modelling import BIAS
 from .plumbing.parameters import OUTPUT, SELECTED_LAYERS
 from .plumbing.points import read_one_species
-from .plumbing.rasters import layers_of, read_landscape, read_raster
+from .plumbing.rasters import layers_of, read_bias, read_landscape
 
 CUTOFF = "CUTOFF"
 COLLINEARITY = "COLLINEARITY"
@@ -58,7 +57,7 @@ class RankByEvidence(Algorithm):
             define.layers(),
             define.categorical_layers(),
             define.mask(),
-            define.raster(BIAS, "Sampling bias (relative effort)", optional=True),
+            define.bias(),
             define.number(CUTOFF, "Cutoff (lowest weight selected)", DEFAULT_CUTOFF, 0, 1, 2),
             define.number(
                 COLLINEARITY, "Collinearity (rank correlation)", DEFAULT_COLLINEARITY, 0, 1, 2
@@ -74,9 +73,7 @@ class RankByEvidence(Algorithm):
     def execute(self, job: Job) -> Findings:
         species, points = read_one_species(job)
         landscape = read_landscape(job, points.crs)
-        mask, bias = read_mask(job, landscape, species), read_raster(job, BIAS)
-        if bias:
-            job.note("Sampling bias", bias.name)
+        mask, bias = read_mask(job, landscape, species), read_bias(job)
         reading = job.progress.part(0, 0.5)
         found = survey(landscape, [points], DEFAULT_BACKGROUND_SIZE, job.seed, mask, bias, reading)
         presences = found.presences[0].inside_mask()
@@ -93,9 +90,7 @@ class RankByEvidence(Algorithm):
         title = "Evidence ranking" + f": {species}" * bool(species)
         job.outputs.table(OUTPUT, ranking.table(), title)
         tables = {"Ranking": ranking.table(), "Best models": ranking.model_table()}
-        return Findings(
-            title=title, charts=evidence_charts(ranking), tables=tables, subject=ranking
-        )
+        return Findings(title=title, charts=evidence_charts(ranking), tables=tables)
 
 
 def _note(job: Job, ranking: EvidenceRanking) -> None:

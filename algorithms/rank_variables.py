@@ -19,8 +19,8 @@ from .plumbing import parameters as define
 from .plumbing.base import Algorithm, Group
 from .plumbing.job import Job
 from .plumbing.masks import read_mask
-from .plumbing.parameters import CATEGORICAL_LAYERS, LAYERS, MODEL, OUTPUT, SELECTED_LAYERS
-from .plumbing.rasters import layers_of, read_layers
+from .plumbing.parameters import MODEL, OUTPUT, SELECTED_LAYERS
+from .plumbing.rasters import layers_of, read_layers_for_model
 
 CUTOFF = "CUTOFF"
 
@@ -68,9 +68,8 @@ class RankVariables(Algorithm):
                 "The Unimportance Index needs GARP's rules, and this is a MaxEnt model. Its report "
                 "has permutation importance; or use Rank Variables by Evidence."
             )
-        sources = read_layers(job, LAYERS) + read_layers(job, CATEGORICAL_LAYERS)
-        distinct = list({source.path: source for source in sources}.values())
-        landscape = paired_landscape(saved.model.variables, distinct, {}, job.progress)
+        sources = read_layers_for_model(job)
+        landscape = paired_landscape(saved.model.variables, sources, {}, job.progress)
         mask, zones = read_mask(job, landscape, saved.species), Zones(saved.model.best)
 
         def measure(block: Block) -> Any:

@@ -123,7 +123,7 @@ class SimulateSpecies(Algorithm):
             job.outputs.results[LANDSCAPE] = _write_landscape(job, territory)
             values = territory.environment.values
             figures.append(charts.variogram_chart(values, shared.read_landscape_design(job)))
-        return Findings(charts=figures, tables={"True niches": truth}, subject=species)
+        return Findings(charts=figures, tables={"True niches": truth})
 
 
 def _simulate(

@@ -90,7 +90,6 @@ class SplitOccurrences(Algorithm):
         return Findings(
             charts=[split_chart(records)],
             tables={"Records by species": records.table("training", "testing")},
-            subject=records,
         )
 
 

@@ -98,12 +98,13 @@ class ThinOccurrences(Algorithm):
         _note(job, kept, layer.unplaced)
         thinned, removed = styles.single(KEPT_COLOUR, 2), styles.single(REMOVED_COLOUR, 1.4)
         layer.write(OUTPUT, kept, f"{layer.name} (thinned)", thinned, part(0.7, 0.8))
-        layer.write(REMOVED, ~kept, f"{layer.name} (removed)", removed, part(0.8, 1), True)
+        layer.write(
+            REMOVED, ~kept, f"{layer.name} (removed)", removed, part(0.8, 1), with_unplaced=True
+        )
         records = Division(layer.lon, layer.lat, layer.species, layer.species_names, kept)
         return Findings(
             charts=thinning_charts(records, minimum_km),
             tables={"Records by species": records.table("kept", "removed")},
-            subject=records,
         )
 
 

@@ -90,7 +90,7 @@ class VariableRecovery(Algorithm):
         job.outputs.table(OUTPUT, counts, "Variable recovery")
         job.outputs.table(TRIALS, species, "Variable recovery by species")
         tables = {"Observed and expected": counts, "Species": species}
-        return Findings(charts=recovery_charts(recovery.tally), tables=tables, subject=recovery)
+        return Findings(charts=recovery_charts(recovery.tally), tables=tables)
 
 
 def _note(job: Job, recovery: Recovery) -> None:

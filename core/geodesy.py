@@ -1,4 +1,4 @@
-"""Distances and directions on the WGS 84 ellipsoid, good to a millimetre.
+"""Distances, directions and areas on the WGS 84 ellipsoid, good to a millimetre.
 
 Angles are in degrees, longitude first, and arguments broadcast against each other. The series are
 Vincenty's (1975). His iteration fails near the antipode, where Karney's (2013) arrangement of the
@@ -16,6 +16,7 @@ from .errors import InputError
 EQUATORIAL_RADIUS_KM = 6378.137
 FLATTENING = 1 / 298.257223563
 POLAR_RADIUS_KM = EQUATORIAL_RADIUS_KM * (1 - FLATTENING)
+_ECCENTRICITY = 0.0818191908426215
 
 _NEAR_ANTIPODE = np.radians(175)
 _TOLERANCE = 1e-14  # radians: well under a micrometre
@@ -120,6 +121,13 @@ def geocentric_km(lon: ArrayLike, lat: ArrayLike) -> np.ndarray:
     """
     radii = EQUATORIAL_RADIUS_KM, EQUATORIAL_RADIUS_KM, POLAR_RADIUS_KM
     return _directions(lon, _reduced(lat)) * radii
+
+
+def zone_area_km2(lat: np.ndarray) -> np.ndarray:
+    """The area between the equator and a latitude, per radian of longitude."""
+    sine, e = np.sin(np.radians(lat)), _ECCENTRICITY
+    authalic = sine / (1 - (e * sine) ** 2) + np.arctanh(e * sine) / e
+    return EQUATORIAL_RADIUS_KM**2 * (1 - e**2) / 2 * authalic
 
 
 def wrap_longitude(lon: ArrayLike) -> np.ndarray:

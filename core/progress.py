@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from .errors import Cancelled
@@ -27,6 +27,16 @@ class Progress:
         """Raise `Cancelled` if the user has asked to stop."""
         if self.is_cancelled():
             raise Cancelled
+
+    def slices(self, count: int, size: int) -> Iterator[slice]:
+        """Cover `count` items, `size` at a time, with a `check` before each slice.
+
+        >>> ["abcde"[part] for part in SILENT.slices(5, 2)]
+        ['ab', 'cd', 'e']
+        """
+        for start in range(0, count, size):
+            self.check()
+            yield slice(start, start + size)
 
     def update(self, fraction: float) -> None:
         """Report the share of this stretch that is done, and stop if asked to."""

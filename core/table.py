@@ -1,7 +1,9 @@
 """The form in which results travel to layers, reports and dialogs."""
 
+import csv
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -33,3 +35,12 @@ def spreadsheet_safe(value: Any) -> Any:
     if isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value):
         return f"'{value}"
     return value
+
+
+def write_csv(path: Path, table: Table) -> None:
+    """Write a table, with NA in its empty cells as R has it."""
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(table)
+        for row in rows_of(table):
+            writer.writerow("NA" if value is None else spreadsheet_safe(value) for value in row)

@@ -30,7 +30,7 @@ class Findings:
     facts: dict[str, str] = field(default_factory=dict)
     charts: list[Chart] = field(default_factory=list)
     tables: dict[str, Table] = field(default_factory=dict)
-    # The result object, for dialogs that do more than show it.
+    # One of `ui.subjects`, for a dialog that does more than show the results.
     subject: object = None
     # Filled in as the run ends.
     title: str = ""

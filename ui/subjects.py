@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..core.garp.unimportance import Unimportance
+from ..core.minbar import Search
 from ..core.model_file import SavedModel
 from ..core.raster.source import LayerSource
 
@@ -25,3 +26,10 @@ class RankingSubject:
     saved: SavedModel
     model_path: str
     layers: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class BufferSubject:
+    """MinBAR's search of each species."""
+
+    searches: Sequence[Search]

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from typing import cast
 
 from ...core.garp import Garp, GarpModel
-from ...ui.charts.minbar import BufferChoices
 from ...ui.findings import Findings
-from ...ui.subjects import ModelSubject, RankingSubject
+from ...ui.subjects import BufferSubject, ModelSubject, RankingSubject
 from ..plumbing.garp import garp_values
-from ..plumbing.modelling import BIAS
 from ..plumbing.parameters import (
+    BIAS,
     CATEGORICAL_LAYERS,
     LAYERS,
     MASK,
@@ -45,7 +44,7 @@ def next_steps(run: Run, findings: Findings) -> list[Step]:
         case "splitoccurrences" if halves := records_from(run):
             return _fit({**halves, **same})
         case "minbar" if (
-            results.get("BEST_AREA") and len(cast(BufferChoices, subject).searches) == 1
+            results.get("BEST_AREA") and len(cast(BufferSubject, subject).searches) == 1
         ):
             # The learner's settings carry over too, since the parameters have the same names.
             return _fit({**run.inputs, MASK: results["BEST_AREA"]})

@@ -21,7 +21,6 @@ from qgis.core import (
 
 from ...core.species import find_species_column
 from ...ui.styles import is_result
-from ..plumbing.modelling import TEST_OCCURRENCES
 from ..plumbing.parameters import (
     CATEGORICAL_LAYERS,
     LAYERS,
@@ -30,6 +29,7 @@ from ..plumbing.parameters import (
     OCCURRENCES,
     OUTPUT,
     SPECIES_FIELD,
+    TEST_OCCURRENCES,
 )
 from . import history
 from .history import Run, Values

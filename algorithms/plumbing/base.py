@@ -21,7 +21,7 @@ from ...core.errors import Cancelled, InputError
 from ...ui.findings import Findings
 from ...ui.icons import icon
 from .job import Job
-from .parameters import CATEGORICAL_LAYERS, LAYERS, RASTER_TYPES, REPORT, SEED, Parameter, tr
+from .parameters import REPORT, SEED, Parameter, tr
 
 _OPTIONAL_PACKAGES = {"scipy", "pandas", "matplotlib", "distributed"}
 
@@ -93,11 +93,13 @@ class Algorithm(QgsProcessingAlgorithm):
         self, parameters: dict, context: QgsProcessingContext
     ) -> tuple[bool, str]:
         """Rasters are checked as they are read, which is quicker and names the one at fault."""
-        for definition in self.parameterDefinitions():
-            value = parameters.get(definition.name())
-            if definition.type() in RASTER_TYPES and value is not None and value != []:
-                continue
-            if definition.name() == LAYERS and parameters.get(CATEGORICAL_LAYERS):
+        definitions = self.parameterDefinitions()
+        lists = [parameters.get(each.name()) for each in definitions if each.type() == "multilayer"]
+        # Lists of layers are read together, so one may be empty if another is not.
+        has_layers = any(value is not None and value != [] for value in lists)
+        for definition in definitions:
+            kind, value = definition.type(), parameters.get(definition.name())
+            if (kind == "multilayer" and has_layers) or (kind == "raster" and value is not None):
                 continue
             if not definition.checkValueIsAcceptable(value, context):
                 return False, _describe_refusal(definition, value)

@@ -10,13 +10,12 @@ from ...ui import styles
 from . import parameters as define
 from .job import Job
 from .parameters import OUTPUT
+from .settings_table import SettingsTable
 
 SUITABILITY = "SUITABILITY"
 RULE_MAP = "RULE_MAP"
 
-# Each parameter's name is that of its setting, in capitals.
-_WHOLE_NUMBERS = ("run_count", "rule_count", "most_generations", "low_omission_count")
-_NUMBERS = {
+_LABELS = {
     "run_count": "Number of runs",
     "training_percent": "Presences that train each run (%)",
     "omission_percent": "Omission threshold (%)",
@@ -26,42 +25,30 @@ _NUMBERS = {
     "most_generations": "Most generations",
     "convergence": "Convergence limit",
     "crossover_rate": "Crossover rate",
-}
-_FLAGS = {
     "soft_omission": "Soft omission: the threshold is a share of all runs",
     "intrinsic_omission": "Intrinsic omission: measure it on the training presences",
 }
+_SETTINGS = SettingsTable(Garp, _LABELS, LIMITS)
 _RULE_TYPES = "RULE_TYPES"
 
 
 def garp_parameters() -> list[define.Parameter]:
     """The number of runs, and then the advanced settings."""
-    defaults = Garp()
-    numbers = [
-        define.integer(name.upper(), label, getattr(defaults, name), *map(int, LIMITS[name]))
-        if name in _WHOLE_NUMBERS
-        else define.number(name.upper(), label, getattr(defaults, name), *LIMITS[name])
-        for name, label in _NUMBERS.items()
-    ]
-    flags = [
-        define.flag(name.upper(), label, getattr(defaults, name)) for name, label in _FLAGS.items()
-    ]
+    run_count, *others = _SETTINGS.declare()
     options = [name.capitalize() for name in RULE_TYPES]
     types = define.choices(_RULE_TYPES, "Rule types", options, range(len(options)))
-    return [numbers[0], *define.advanced(*numbers[1:], *flags, types)]
+    return [run_count, *define.advanced(*others, types)]
 
 
 def read_garp(job: Job) -> Garp:
-    settings: dict = {name: job.flag(name.upper()) for name in _FLAGS}
-    for name in _NUMBERS:
-        settings[name] = (job.integer if name in _WHOLE_NUMBERS else job.number)(name.upper())
-    return Garp(rule_types=tuple(RULE_TYPES[each] for each in job.choices(_RULE_TYPES)), **settings)
+    types = tuple(RULE_TYPES[each] for each in job.choices(_RULE_TYPES))
+    return Garp(rule_types=types, **_SETTINGS.read(job))
 
 
 def garp_values(settings: Garp) -> dict:
     """The parameter values that give these settings."""
-    values = {name.upper(): getattr(settings, name) for name in (*_NUMBERS, *_FLAGS)}
-    return {**values, _RULE_TYPES: [RULE_TYPES.index(name) for name in settings.rule_types]}
+    types = [RULE_TYPES.index(name) for name in settings.rule_types]
+    return {**_SETTINGS.values(settings), _RULE_TYPES: types}
 
 
 def garp_maps(job: Job, model: GarpModel, title: str = "GARP") -> list[Map]:

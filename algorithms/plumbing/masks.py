@@ -11,9 +11,10 @@ from ...core.errors import InputError
 from ...core.raster.area import Area
 from ...core.raster.landscape import Landscape
 from ...core.raster.polygons import polygons_on_grid
+from ...core.wording import listing
 from .job import Job
 from .parameters import MASK, SPECIES
-from .points import ALL_SPECIES, UNCHECKED, listing, matching, species_field_of, species_of
+from .points import ALL_SPECIES, UNCHECKED, matching, species_field_of, species_of
 from .rasters import crs_text
 
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
-import numpy as np
 from qgis.core import QgsProcessingOutputNumber
 
 from ...core.errors import InputError
@@ -26,17 +25,13 @@ from . import parameters as define
 from .base import Algorithm, Group
 from .job import Job
 from .masks import read_mask
-from .parameters import MODEL
+from .parameters import BACKGROUND_COUNT, MODEL, TEST_OCCURRENCES
 from .points import read_one_species
-from .rasters import read_landscape, read_raster
+from .rasters import read_bias, read_landscape
 
-TEST_OCCURRENCES = "TEST_OCCURRENCES"
-BIAS = "BIAS"
-BACKGROUND_COUNT = "BACKGROUND_COUNT"
 CLIP_TO_MASK = "CLIP_TO_MASK"
 ACCURACY = "ACCURACY"
 
-_MOST_BACKGROUND = 1_000_000
 _TEST_FIGURES = (
     *("auc", "auc_se", "auc_z", "boyce"),
     *("total_omission", "average_omission", "total_commission", "average_commission"),
@@ -64,7 +59,6 @@ class ModellingAlgorithm(Algorithm):
         raise NotImplementedError
 
     def declare(self) -> list[Any]:
-        size = self.BACKGROUND_SIZE
         return [
             define.points(),
             define.layers(),
@@ -76,8 +70,8 @@ class ModellingAlgorithm(Algorithm):
             define.seed(),
             *define.advanced(
                 define.species_field(),
-                define.raster(BIAS, "Sampling bias (relative effort)", optional=True),
-                define.integer(BACKGROUND_COUNT, "Background cells", size, 100, _MOST_BACKGROUND),
+                define.bias(),
+                define.background_count(self.BACKGROUND_SIZE),
                 define.flag(CLIP_TO_MASK, "Map the calibration area only", False),
             ),
             define.threads(),
@@ -98,13 +92,11 @@ class ModellingAlgorithm(Algorithm):
         if job.given(TEST_OCCURRENCES):
             point_sets.append(read_one_species(job, TEST_OCCURRENCES, species)[1])
         landscape = read_landscape(job, records.crs)
-        mask, bias = read_mask(job, landscape, species), read_raster(job, BIAS)
+        mask, bias = read_mask(job, landscape, species), read_bias(job)
         clip = mask if job.flag(CLIP_TO_MASK) else None
         size = job.integer(BACKGROUND_COUNT)
         found = survey(landscape, point_sets, size, job.seed, mask, bias, progress.part(0, 0.15))
         training, testing = _settle_records(job, found, clipped=clip is not None)
-        if bias:
-            job.note("Sampling bias", bias.name)
         sample = found.sample(training)
         model = learner.fit(sample, job.seed, progress.part(0.15, 0.7), job.threads)
         calibration = Calibration.of(sample, landscape.grid.places(found.background_cells))
@@ -148,9 +140,7 @@ def _settle_records(job: Job, found: Survey, clipped: bool) -> tuple[Presences, 
     if len(found.presences) == 1:
         return training, None
     testing = found.presences[1].inside_mask() if clipped else found.presences[1]
-    testing = testing.keep(
-        ~np.isin(testing.cells, training.cells), "in a cell with training points"
-    )
+    testing = testing.apart_from(training, "in a cell with training points")
     job.note("Test presences", f"{testing.points.name}: {testing.describe()}")
     testing.require_usable(fewest=0)
     if not len(testing.cells):

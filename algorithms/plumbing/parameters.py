@@ -25,11 +25,14 @@ from qgis.PyQt.QtCore import QCoreApplication
 Parameter: TypeAlias = QgsProcessingParameterDefinition
 
 OCCURRENCES = "OCCURRENCES"
+TEST_OCCURRENCES = "TEST_OCCURRENCES"
 SPECIES_FIELD = "SPECIES_FIELD"
 SPECIES = "SPECIES"
 LAYERS = "LAYERS"
 CATEGORICAL_LAYERS = "CATEGORICAL_LAYERS"
 MASK = "MASK"
+BIAS = "BIAS"
+BACKGROUND_COUNT = "BACKGROUND_COUNT"
 SEED = "SEED"
 THREADS = "THREADS"
 MODEL = "MODEL"
@@ -132,6 +135,14 @@ def categorical_layers() -> Parameter:
 
 def mask(label: str = "Calibration area (mask)") -> Parameter:
     return QgsProcessingParameterFeatureSource(MASK, tr(label), [POLYGONS], optional=True)
+
+
+def bias() -> Parameter:
+    return raster(BIAS, "Sampling bias (relative effort)", optional=True)
+
+
+def background_count(default: int | None) -> Parameter:
+    return integer(BACKGROUND_COUNT, "Background cells", default, 100, 1_000_000)
 
 
 def model_input() -> Parameter:

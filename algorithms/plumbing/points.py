@@ -19,6 +19,7 @@ from qgis.core import (
 from ...core.errors import InputError
 from ...core.raster.presences import Points
 from ...core.species import find_species_column, is_binomial, species_name
+from ...core.wording import listing
 from .job import Job
 from .parameters import OCCURRENCES, SPECIES, SPECIES_FIELD
 from .rasters import crs_text
@@ -47,6 +48,15 @@ def point_source(job: Job, name: str = OCCURRENCES) -> QgsProcessingFeatureSourc
     return source
 
 
+def no_features(source: QgsProcessingFeatureSource) -> InputError:
+    return InputError(f"'{source.sourceName()}' has no features. Check its filter and selection.")
+
+
+def no_such_field(source: QgsProcessingFeatureSource, field: str) -> InputError:
+    names = ", ".join(source.fields().names())
+    return InputError(f"'{source.sourceName()}' has no field '{field}'. Choose one of: {names}.")
+
+
 def species_field_of(job: Job, source: QgsProcessingFeatureSource, required: bool = True) -> str:
     """SPECIES_FIELD, else a field with one of the usual names, else "".
 
@@ -56,10 +66,7 @@ def species_field_of(job: Job, source: QgsProcessingFeatureSource, required: boo
     if chosen and fields.lookupField(chosen) >= 0:
         return fields.at(fields.lookupField(chosen)).name()
     if chosen and required:
-        raise InputError(
-            f"'{source.sourceName()}' has no field '{chosen}'. Choose one of: "
-            f"{', '.join(fields.names())}."
-        )
+        raise no_such_field(source, chosen)
     usual = find_species_column(fields.names())
     if not usual:
         _warn_of_species_under_another_name(job, source)
@@ -93,10 +100,6 @@ def matching(names: Sequence[str], wanted: str) -> list[str]:
     return [name for name in names if name.casefold() == wanted.casefold()]
 
 
-def listing(names: Sequence[str]) -> str:
-    return ", ".join(names[:8]) + ", …" * (len(names) > 8)
-
-
 def read_species(job: Job, name: str = OCCURRENCES, pooled: bool = False) -> dict[str, Points]:
     """Each species' records, by name. Records that name no species are under ""."""
     source = point_source(job, name)
@@ -113,9 +116,7 @@ def read_species(job: Job, name: str = OCCURRENCES, pooled: bool = False) -> dic
         coordinates[species] += found
         unplaced[species] += not found
     if not coordinates:
-        raise InputError(
-            f"'{source.sourceName()}' has no features. Check its filter and selection."
-        )
+        raise no_features(source)
     crs, layer = crs_text(source.sourceCrs()), source.sourceName()
     if not crs:
         job.progress.warn(f"'{layer}' has no CRS, and is taken to have that of the layers.")
@@ -153,5 +154,11 @@ def read_one_species(job: Job, name: str = OCCURRENCES, expected: str = "") -> t
     dropped: Counter[str] = Counter(points.dropped)
     for species, others in by_species.items():
         reason = "of other species" if species else "without a species name"
-        dropped[reason] += len(others.x) + sum(others.dropped.values())
+        dropped[reason] += others.record_count
     return matches[0], Points(points.name, points.x, points.y, points.crs, dropped)
+
+
+def leave_out_unnamed(job: Job, by_species: dict[str, Points]) -> None:
+    """Among named species, records that name none belong to no model."""
+    if len(by_species) > 1 and (unnamed := by_species.pop("", None)):
+        job.progress.warn(f"Records without a species name are left out: {unnamed.record_count:,}.")

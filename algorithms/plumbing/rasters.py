@@ -19,7 +19,7 @@ from ...core.raster.handover import path_to
 from ...core.raster.landscape import Landscape
 from ...core.raster.source import LayerSource
 from .job import Job
-from .parameters import CATEGORICAL_LAYERS, LAYERS
+from .parameters import BIAS, CATEGORICAL_LAYERS, LAYERS
 
 
 def crs_text(crs: QgsCoordinateReferenceSystem) -> str:
@@ -53,6 +53,18 @@ def read_layers(job: Job, name: str, categorical: bool = False) -> list[LayerSou
 def read_raster(job: Job, name: str, categorical: bool = False) -> LayerSource | None:
     """A single raster parameter, or None if it is not given."""
     return next(iter(read_layers(job, name, categorical)), None)
+
+
+def read_bias(job: Job) -> LayerSource | None:
+    if bias := read_raster(job, BIAS):
+        job.note("Sampling bias", bias.name)
+    return bias
+
+
+def read_layers_for_model(job: Job) -> list[LayerSource]:
+    """Each layer of both lists once. A saved model knows which of them are categorical."""
+    given = read_layers(job, LAYERS) + read_layers(job, CATEGORICAL_LAYERS)
+    return list({source.path: source for source in given}.values())
 
 
 def source_of(layer: QgsRasterLayer, name: str, categorical: bool = False) -> LayerSource:

@@ -20,7 +20,14 @@ from ...core.species import species_name
 from ...ui.styles import Style
 from .bulk import copy_features
 from .job import Job
-from .points import FEATURES_BETWEEN_CHECKS, UNCHECKED, point_source, species_field_of
+from .points import (
+    FEATURES_BETWEEN_CHECKS,
+    UNCHECKED,
+    no_features,
+    no_such_field,
+    point_source,
+    species_field_of,
+)
 from .rasters import crs_text, read_raster
 
 GRID = "GRID"
@@ -94,10 +101,7 @@ class RecordLayer:
         fields, total = self._source.fields(), max(self._source.featureCount(), 1)
         species, extra = (fields.lookupField(f) if f else -1 for f in (species_field, extra_field))
         if extra_field and extra < 0:
-            raise InputError(
-                f"'{self.name}' has no field '{extra_field}'. Choose one of: "
-                f"{', '.join(fields.names())}."
-            )
+            raise no_such_field(self._source, extra_field)
         request = QgsFeatureRequest().setSubsetOfAttributes([i for i in (species, extra) if i >= 0])
         ids, xy, labels, extras = array("q"), array("d"), [], []
         for number, feature in enumerate(self._source.getFeatures(request, UNCHECKED)):
@@ -108,7 +112,7 @@ class RecordLayer:
             labels.append(_plain(feature.attribute(species)) if species >= 0 else None)
             extras.append(_plain(feature.attribute(extra)) if extra >= 0 else None)
         if not ids:
-            raise InputError(f"'{self.name}' has no features. Check its filter and selection.")
+            raise no_features(self._source)
         x, y = np.array(xy).reshape(-1, 2).T
         return [np.array(ids), x, y, np.array(labels, object), np.array(extras, object)]
 

@@ -17,9 +17,8 @@ from ...core.simulation.settings import (
 from ...core.simulation.variogram import Variogram
 from . import parameters as define
 from .job import Job
-from .modelling import BIAS
 from .parameters import LAYERS, Parameter
-from .rasters import read_landscape, read_raster
+from .rasters import read_bias, read_landscape
 
 if TYPE_CHECKING:
     from ...core.raster.landscape import Landscape
@@ -68,7 +67,7 @@ def species_parameters() -> list[Parameter]:
             VARIABLE_COUNT, "True variables per species", paper.variable_count, 1, MOST_VARIABLES
         ),
         define.number(PREVALENCE, "Target prevalence (share of area)", None, *PREVALENCE_LIMITS),
-        define.raster(BIAS, "Sampling bias (relative effort)", optional=True),
+        define.bias(),
     ]
 
 
@@ -116,14 +115,13 @@ def make_territory(job: Job, progress: Progress) -> tuple[Territory, Landscape |
     """The user's layers, also as they were read; or simulated ones and None."""
     from ...core.simulation.territory import read_territory, simulate_territory, with_bias
 
-    landscape, bias = read_landscape(job) if job.given(LAYERS) else None, read_raster(job, BIAS)
+    landscape, bias = read_landscape(job) if job.given(LAYERS) else None, read_bias(job)
     if landscape:
         territory = read_territory(landscape, progress)
     else:
         territory = simulate_territory(read_landscape_design(job), job.seed, progress, job.threads)
         job.note("Simulated landscape", territory.grid.describe())
     if bias:
-        job.note("Sampling bias", bias.name)
         territory = with_bias(territory, bias, progress)
     return territory, landscape
 

@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import json
-import re
 import secrets
 import shutil
 import tempfile
-import unicodedata
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -18,32 +15,7 @@ from typing import Any
 from ..staging import Staging
 
 MAP, MODEL = ".tif", ".json"
-_LONGEST_STEM_BYTES = 100
 _WORKSPACE_PREFIX = f"unfinished-{secrets.token_hex(4)}-"
-_WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|com\w|lpt\w")
-
-
-def file_stems(names: Sequence[str], taken: Collection[str] = ()) -> list[str]:
-    """File names that are safe on any system, and distinct even where case is ignored.
-
-    Names that would clash are marked with their own digest, so their order does not matter.
-
-    >>> file_stems(["Abies alba", "../Poa", "Poa"])
-    ['Abies_alba', 'Poa-ae0be533', 'Poa-795b45ac']
-    """
-    stems = [_plain(name) for name in names]
-    uses = Counter(stem.casefold() for stem in (*stems, *taken))
-    return [
-        stem
-        if uses[stem.casefold()] == 1 and not _WINDOWS_DEVICES.fullmatch(stem.casefold())
-        else f"{stem}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
-        for name, stem in zip(names, stems, strict=True)
-    ]
-
-
-def _plain(name: str) -> str:
-    words = re.sub(r"\W+", "_", unicodedata.normalize("NFKC", name)).strip("_")
-    return words.encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore") or "species"
 
 
 class BatchFolder:

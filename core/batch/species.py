@@ -23,6 +23,7 @@ from ..raster.survey import Survey
 from ..raster.writer import nodata_of, raster_writer
 from ..sample import Sample
 from ..table import Table
+from ..wording import counts_by_reason
 from .folder import MAP, MODEL, BatchFolder
 from .stored import StoredLandscape
 from .tasks import Fitted, fit_species, map_type, predict
@@ -104,10 +105,7 @@ def summary_table(outcomes: Sequence[Outcome]) -> Table:
         **{name: [outcome.figures.get(name) for outcome in outcomes] for name in _FIGURES},
         "map": [stem and stem + MAP for stem in stems],
         "model": [stem and stem + MODEL for stem in stems],
-        "dropped": [
-            ", ".join(f"{count:,} {reason}" for reason, count in each.dropped.items())
-            for each in presences
-        ],
+        "dropped": [counts_by_reason(each.dropped) for each in presences],
         "problem": [outcome.problem for outcome in outcomes],
     }
 

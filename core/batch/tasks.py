@@ -59,8 +59,6 @@ def predict(
 ) -> np.ndarray:
     """The scores of (cell, variable) values, as the map stores them."""
     scores = np.empty(len(values), map_type(model))
-    for start in range(0, len(values), _CELLS_BETWEEN_CHECKS):
-        progress.check()
-        cells = slice(start, start + _CELLS_BETWEEN_CHECKS)
+    for cells in progress.slices(len(values), _CELLS_BETWEEN_CHECKS):
         scores[cells] = model.predict(values[cells])
     return scores

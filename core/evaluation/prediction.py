@@ -85,13 +85,13 @@ def evaluate(
     every_presence = present = located[0].inside_mask()
     if training:
         located[-1].require_usable(fewest=1)
-        present = _apart_from(present, located[-1], "in a cell with a training record")
+        present = present.apart_from(located[-1], "in a cell with a training record")
     present.require_usable(fewest=1)
     if len(present.cells) < _FEWEST_FOR_CONFIDENCE:
         progress.warn(f"The figures rest on only {len(present.cells)} presence cells.")
     absent = None
     if absences:
-        absent = _apart_from(located[1].inside_mask(), every_presence, "in a cell with a presence")
+        absent = located[1].inside_mask().apart_from(every_presence, "in a cell with a presence")
         _require_absences(absent)
     tally = _tally(prediction, mask, progress.part(0.3, 1))
     if not isinstance(threshold, str):
@@ -104,10 +104,6 @@ def evaluate(
         threshold,
     )
     return Evaluation(accuracy, present, absent)
-
-
-def _apart_from(records: Presences, others: Presences, reason: str) -> Presences:
-    return records.keep(~np.isin(records.cells, others.cells), reason)
 
 
 def _require_absences(absences: Presences) -> None:

@@ -39,6 +39,7 @@ def evolve(settings: Garp, tables: Tables, rng: np.random.Generator, progress: P
         progress.update(max(1 - len(running) / run_count, generation / settings.most_generations))
         offspring = breeder.breed(archive.rules, archive.scores, generation)
         counts = scorer.count(offspring, breeder.boxes, breeder.logits)
+        # Each run's new rules so far. The more it has tried, the lower its convergence.
         entries += archive.offer(offspring, counts)
         convergence = (convergence + settings.rule_count / np.maximum(entries, 1)) / 2
         history[generation - 1, running] = convergence

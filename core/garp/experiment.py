@@ -79,11 +79,8 @@ def _run_group(
 
 
 def _presence(predictor: Predictor, values: np.ndarray, progress: Progress) -> np.ndarray:
-    parts = []
-    for first in range(0, len(values), _CELLS_BETWEEN_CHECKS):
-        progress.check()
-        parts.append(predictor.presence(values[first : first + _CELLS_BETWEEN_CHECKS]))
-    return np.concatenate(parts, axis=1)
+    parts = progress.slices(len(values), _CELLS_BETWEEN_CHECKS)
+    return np.concatenate([predictor.presence(values[part]) for part in parts], axis=1)
 
 
 def _choose(settings: Garp, groups: list[_Group], sample: Sample, progress: Progress) -> GarpModel:

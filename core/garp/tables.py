@@ -9,6 +9,7 @@ import numpy as np
 from .levels import Coded
 
 ROWS_PER_CLASS = 1250
+# Over the number of training presences, this is `Tables.layer_cost`.
 _PRESENCES_PER_LAYER = 2
 
 

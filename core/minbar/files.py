@@ -1,11 +1,9 @@
 """The CSV files of the R package."""
 
-import csv
 from collections.abc import Sequence
-from pathlib import Path
 
-from ..batch.folder import file_stems
-from ..table import Table, rows_of, spreadsheet_safe
+from ..file_names import file_stems
+from ..table import Table
 from .result import Search
 from .tables import r_tables, ranking_table
 
@@ -28,12 +26,3 @@ def name_parts(names: Sequence[str]) -> list[str]:
     ['Abies_alba', '_means_Abies_alba']
     """
     return ["_" * stem.casefold().startswith("means_") + stem for stem in file_stems(names)]
-
-
-def write_csv(path: Path, table: Table) -> None:
-    """Write a table, with NA in its empty cells as R has it."""
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(table)
-        for row in rows_of(table):
-            writer.writerow("NA" if value is None else spreadsheet_safe(value) for value in row)

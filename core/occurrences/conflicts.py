@@ -46,7 +46,7 @@ class Conflicts:
     ) -> None:
         self._lon, self._lat, self._cells, self._minimum_km = lon, lat, cells, minimum_km
         self._reach = minimum_km + _ROUNDING_KM
-        self._check = progress.check
+        self._progress = progress
         self._positions = positions_km(lon, lat, species)
         progress.check()
         self._tree = search_tree(self._positions)
@@ -57,9 +57,8 @@ class Conflicts:
     def keep(self, records: np.ndarray) -> None:
         """Keep records that do not conflict with each other. Each record is near only a few."""
         self.kept[records] = self._blocked[records] = True
-        for start in range(0, len(records), _QUERIES_AT_ONCE):
-            self._check()
-            part = records[start : start + _QUERIES_AT_ONCE]
+        for queries in self._progress.slices(len(records), _QUERIES_AT_ONCE):
+            part = records[queries]
             found = self._tree.query_ball_point(
                 self._positions[part], self._reach, return_sorted=False
             )
@@ -79,14 +78,14 @@ class Conflicts:
         """The conflicts among some records. Vertices are positions in `records`."""
         positions = self._positions[records]
         tree = search_tree(positions)
-        self._check()
+        self._progress.check()
         first, second = tree.query_pairs(self._reach, output_type="ndarray").T
-        self._check()
+        self._progress.check()
         chord = np.sqrt(sum((axis[first] - axis[second]) ** 2 for axis in positions.T[:3].copy()))
         near = self._too_near(records[first], records[second], chord)
-        self._check()
+        self._progress.check()
         graph = make_graph(len(records), first[near], second[near])
-        self._check()
+        self._progress.check()
         if self._cells is None:
             return graph
         cells = group_codes(self._cells[records])
@@ -119,7 +118,7 @@ class Conflicts:
 
     def _cubes(self, records: np.ndarray, parts: int) -> np.ndarray:
         """A hash of each record's cube. A collision only defers a record to a later shortlist."""
-        self._check()
+        self._progress.check()
         corners = np.floor(self._positions[records] * (parts / self._minimum_km))
         return corners.astype(np.int64) @ _MIXERS
 

@@ -74,23 +74,19 @@ class Screen:
     def coordinates(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         if not self._settings.degrees:
             return self._numbers(batch, self._header.x), self._numbers(batch, self._header.y)
-        return self._degrees(batch, self._header.x, "EW"), self._degrees(
-            batch, self._header.y, "NS"
-        )
+        x = self._degrees(batch, self._header.x, "EW")
+        return x, self._degrees(batch, self._header.y, "NS")
 
     def _degrees(self, batch: Batch, column: int, axis: str) -> np.ndarray:
         names = self._header.names
         parts = AngleColumns.among(list(map(name_key, names)), axis)
         texts = parts.joined(batch.cells, column, names[column])
-        return read_column(texts, partial(read_degrees, hemispheres=axis), True)
+        return read_column(texts, partial(read_degrees, hemispheres=axis), plain=True)
 
     def species(self, batch: Batch) -> np.ndarray:
         """Each row's code in `species_codes`."""
-        pairs = list(
-            zip(
-                *(_texts(batch, c) for c in (self._header.genus, self._header.species)), strict=True
-            )
-        )
+        genera, names = _texts(batch, self._header.genus), _texts(batch, self._header.species)
+        pairs = list(zip(genera, names, strict=True))
         for pair in dict.fromkeys(pairs):
             if pair not in self._codes_as_written:
                 code = self.species_codes.setdefault(_full_name(*pair), len(self.species_codes))

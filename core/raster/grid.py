@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..geodesy import geocentric_km, zone_area_km2
 from .crs import WGS84, crs_name, is_geographic, same_crs, transform, unprojected
 
 TILE = 256
-_EQUATORIAL_RADIUS_KM = 6378.137
-_ECCENTRICITY = 0.0818191908426215
 # Grids whose edges differ by less than this share of a cell are one grid, written with rounding.
 ROUNDING = 0.02
 _AREA_LATTICE = 65
@@ -163,7 +162,7 @@ class Grid:
             return np.broadcast_to(1.0, shape)
         if is_geographic(self.crs):
             _, edges = self.coordinates(0, window.row + np.arange(window.height + 1))
-            per_row = -np.diff(_zone_area(np.clip(edges, -90, 90))) * np.radians(self.cell_width)
+            per_row = -np.diff(zone_area_km2(np.clip(edges, -90, 90))) * np.radians(self.cell_width)
             return np.broadcast_to(per_row[:, None], shape)
         # A projection's distortion changes slowly, so a lattice and interpolation will do.
         rows, columns = (np.linspace(0, side - 1, min(side, _AREA_LATTICE)) for side in shape)
@@ -180,22 +179,7 @@ class Grid:
         """The area in km² of a cell at each position, from the ground lengths of its axes."""
         globe = unprojected(self.crs)
         west, east, north, south = (
-            _earth_centred(*transform(*self.coordinates(column + x, row + y), self.crs, globe))
+            geocentric_km(*transform(*self.coordinates(column + x, row + y), self.crs, globe))
             for x, y in ((0.45, 0.5), (0.55, 0.5), (0.5, 0.45), (0.5, 0.55))
         )
         return 100 * np.linalg.norm(np.cross(east - west, north - south), axis=-1)
-
-
-def _zone_area(latitude: np.ndarray) -> np.ndarray:
-    """km² between the equator and a latitude, per radian of longitude."""
-    sine, e = np.sin(np.radians(latitude)), _ECCENTRICITY
-    authalic = sine / (1 - (e * sine) ** 2) + np.arctanh(e * sine) / e
-    return _EQUATORIAL_RADIUS_KM**2 * (1 - e**2) / 2 * authalic
-
-
-def _earth_centred(longitude: np.ndarray, latitude: np.ndarray) -> np.ndarray:
-    """Cartesian km, on a new last axis."""
-    lon, lat = np.radians(longitude), np.radians(latitude)
-    normal = _EQUATORIAL_RADIUS_KM / np.sqrt(1 - (_ECCENTRICITY * np.sin(lat)) ** 2)
-    outward, upward = normal * np.cos(lat), normal * (1 - _ECCENTRICITY**2) * np.sin(lat)
-    return np.stack([outward * np.cos(lon), outward * np.sin(lon), upward], axis=-1)

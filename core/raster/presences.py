@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..sample import FEWEST_PRESENCES
+from ..wording import counts_by_reason
 from .crs import crs_name, is_geographic, transform
 from .grid import Grid
 
@@ -22,6 +23,11 @@ class Points:
     y: np.ndarray
     crs: str
     dropped: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def record_count(self) -> int:
+        """Those dropped included."""
+        return len(self.x) + sum(self.dropped.values())
 
     def swapped(self) -> Points:
         return replace(self, x=self.y, y=self.x)
@@ -67,8 +73,11 @@ class Presences:
     def inside_mask(self) -> Presences:
         return self.keep(self.in_mask, "outside the mask")
 
+    def apart_from(self, others: Presences, reason: str) -> Presences:
+        return self.keep(~np.isin(self.cells, others.cells), reason)
+
     def describe(self) -> str:
-        reasons = ", ".join(f"{count:,} {reason}" for reason, count in self.dropped.items())
+        reasons = counts_by_reason(self.dropped)
         return f"{len(self.cells):,} cells used; dropped: {reasons or 'none'}"
 
     def require_usable(self, fewest: int = FEWEST_PRESENCES) -> None:

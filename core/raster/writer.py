@@ -141,8 +141,6 @@ def write_maps(
 def _compute_in_slices(target: Map, values: np.ndarray, progress: Progress) -> np.ndarray:
     """(band, cell). Slices keep a slow model quick to cancel."""
     result = np.empty((len(target.band_names), len(values)), target.dtype)
-    for start in range(0, len(values), TILE**2):
-        progress.check()
-        part = slice(start, start + TILE**2)
+    for part in progress.slices(len(values), TILE**2):
         result[:, part] = target.compute(values[part]).T
     return result

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from ..raster.gdal_errors import gdal_errors
 from ..raster.grid import Grid
 from ..raster.writer import nodata_of, write_raster
 from ..staging import Staging
+from ..table import write_csv
 from .fields import FieldMaker
 from .niches import Niche, Response
 from .variogram import Variogram
@@ -154,9 +154,8 @@ class _Island:
 
 def _write_records(folder: Path, longitude: np.ndarray, latitude: np.ndarray) -> None:
     table = folder / "occurrences.csv"
-    with table.open("w", newline="", encoding="utf-8") as file:
-        rows = [(SPECIES, x, y) for x, y in zip(longitude.tolist(), latitude.tolist(), strict=True)]
-        csv.writer(file).writerows([("species", "longitude", "latitude"), *rows])
+    species = [SPECIES] * len(longitude)
+    write_csv(table, {"species": species, "longitude": longitude, "latitude": latitude})
     options = ["X_POSSIBLE_NAMES=longitude", "Y_POSSIBLE_NAMES=latitude", "AUTODETECT_TYPE=YES"]
     with gdal_errors("The example's records cannot be written", "Check that its folder has room."):
         source = gdal.OpenEx(str(table), gdal.OF_VECTOR, open_options=options)

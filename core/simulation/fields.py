@@ -7,7 +7,6 @@ further apart than that, so the sum has exactly the covariance asked for.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from math import ceil, exp, hypot, sqrt
 
@@ -82,7 +81,7 @@ class FieldMaker:
         """Each transform is cropped at once, so the whole torus is never in memory."""
         rows, columns = self.shape
         halfway = np.empty((rows, len(self.spectrum)), np.complex64)
-        for strip in _strips(len(self.spectrum), progress):
+        for strip in progress.slices(len(self.spectrum), _STRIP):
             positive = np.sqrt(self.spectrum[strip] / 2)
             amplitude = np.hstack([positive, positive[:, -2:0:-1]])
             noise = rng.standard_normal((*amplitude.shape, 2), np.float32)
@@ -91,7 +90,7 @@ class FieldMaker:
         # The real transform drops the imaginary half of its first and last frequencies.
         halfway[:, [0, -1]] *= sqrt(2)
         field = np.empty(self.shape, np.float32)
-        for strip in _strips(rows, progress):
+        for strip in progress.slices(rows, _STRIP):
             field[strip] = fft.irfft(halfway[strip], norm="forward")[:, :columns]
         return field
 
@@ -103,12 +102,12 @@ class FieldMaker:
         )
         # The torus is symmetric, so a quarter of it and cosine transforms are enough.
         quarter = np.zeros((half_columns + 1, half_rows + 1))
-        for strip in _strips(half_columns + 1, progress):
+        for strip in progress.slices(half_columns + 1, _STRIP):
             for across in _both_ways(np.arange(half_columns + 1)[strip], half_columns, reach):
                 for down in _both_ways(np.arange(half_rows + 1), half_rows, reach):
                     quarter[strip] += self._rest(np.sqrt(np.add.outer(across**2, down**2)))
             quarter[strip] = fft.dct(quarter[strip], type=1, norm="forward")
-        for strip in _strips(half_rows + 1, progress):
+        for strip in progress.slices(half_rows + 1, _STRIP):
             quarter[:, strip] = fft.dct(quarter[:, strip], type=1, norm="forward", axis=0)
         return np.maximum(quarter, 0, out=quarter).astype(np.float32)
 
@@ -116,12 +115,6 @@ class FieldMaker:
         """The correlation that the trend leaves, at distances in cells."""
         distance = np.minimum(cells * self.cell_size, self._reach)
         return self.variogram.correlation(distance) - self.trend.covariance(distance)
-
-
-def _strips(lines: int, progress: Progress) -> Iterator[slice]:
-    for start in range(0, lines, _STRIP):
-        progress.check()
-        yield slice(start, start + _STRIP)
 
 
 def _both_ways(lags: np.ndarray, half: int, reach: int) -> list[np.ndarray]:

@@ -146,8 +146,6 @@ def _order_by_ui(
 ) -> np.ndarray:
     """Run GARP, and judge its rules on every cell of the landscape."""
     zones = Zones(garp.fit(sample, seed, progress).best)
-    for start in range(0, len(environment.areas), _CELLS_BETWEEN_CHECKS):
-        progress.check()
-        part = slice(start, start + _CELLS_BETWEEN_CHECKS)
+    for part in progress.slices(len(environment.areas), _CELLS_BETWEEN_CHECKS):
         zones.merge(zones.measure(environment.values[:, part].T, environment.areas[part]))
     return unimportance(zones).order

@@ -7,7 +7,7 @@ from ..errors import InputError, require_between
 from ..sample import MOST_VARIABLES
 from .variogram import Variogram
 
-# In the order of the SCENARIO parameter, which saved models depend on.
+# In the order of the SCENARIO parameter, whose numbers scripts and modeler chains hold.
 SCENARIOS = ("weak", "strong", "bell", "threshold", "sigmoid", "envelope", "mixed")
 ALL_SCENARIOS = "all"
 RANKINGS = {"ui": "Unimportance Index", "evidence": "Evidence"}

@@ -144,9 +144,7 @@ def _realise(
     count = len(environment.areas)
     probability, occupied = np.empty(count, np.float32), np.empty(count, bool)
     suitable_area = area = 0.0
-    for start in range(0, count, _CACHED_CELLS):
-        progress.check()
-        part = slice(start, start + _CACHED_CELLS)
+    for part in progress.slices(count, _CACHED_CELLS):
         probability[part] = chance = niche.probability(environment.values[:, part])
         # Draws lie in (0, 1], so that a vanishing probability never succeeds.
         occupied[part] = 1 - rng.random(len(chance), np.float32) <= chance

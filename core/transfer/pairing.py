@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from ..errors import InputError
+from ..wording import listing
 
 _MOST_NAMES_SHOWN = 25
 
@@ -18,8 +19,8 @@ def pair_variables(
     """
     if unknown := [name for name in pairing if name not in variables]:
         raise InputError(
-            f"The pairing names {_listed(unknown)}, which the model does not have. Its variables "
-            f"are {_listed(variables)}. Put the model's variable first in each pair."
+            f"The pairing names {_quoted(unknown)}, which the model does not have. Its variables "
+            f"are {_quoted(variables)}. Put the model's variable first in each pair."
         )
     chosen = [pairing.get(name, name) for name in variables]
     missing = [
@@ -30,14 +31,14 @@ def pair_variables(
     if missing:
         raise InputError(
             f"No layer is given for the model's {', '.join(missing)}. The layers given are "
-            f"{_listed(layers)}. Add what is missing, or pair each such variable with a layer "
+            f"{_quoted(layers)}. Add what is missing, or pair each such variable with a layer "
             "under 'Pairing of variables'."
         )
     layer, uses = Counter(chosen).most_common(1)[0]
     if uses > 1:
         sharing = [name for name, each in zip(variables, chosen, strict=True) if each == layer]
         raise InputError(
-            f"The layer '{layer}' would stand for {_listed(sharing)} at once. Pair each variable "
+            f"The layer '{layer}' would stand for {_quoted(sharing)} at once. Pair each variable "
             "with a layer of its own."
         )
     return chosen
@@ -63,6 +64,5 @@ def read_pairing(cells: Sequence[str]) -> dict[str, str]:
     return pairing
 
 
-def _listed(names: Sequence[str]) -> str:
-    shown = ", ".join(f"'{name}'" for name in names[:_MOST_NAMES_SHOWN])
-    return shown + (", …" if len(names) > _MOST_NAMES_SHOWN else "")
+def _quoted(names: Sequence[str]) -> str:
+    return listing([f"'{name}'" for name in names], _MOST_NAMES_SHOWN)

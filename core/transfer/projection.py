@@ -15,7 +15,7 @@ from ..raster.area import Area
 from ..raster.crs import WGS84
 from ..raster.landscape import Landscape
 from ..raster.presences import Points
-from ..raster.source import LayerSource, Raster
+from ..raster.source import Band, LayerSource, Raster
 from ..raster.survey import survey
 from ..sample import Variable
 from ..table import Table
@@ -40,13 +40,7 @@ def paired_landscape(
     bands = [band for layer in layers for band in Raster(layer).bands()]
     numbered = {f"{band.raster.source.name}@{band.number}": band.variable.name for band in bands}
     available = [band.variable.name for band in bands]
-    # A layer renamed in QGIS, to tell it from today's, still pairs by its file's name.
-    by_file = [(Path(band.raster.source.path).stem, band.variable.name) for band in bands]
-    stems = Counter(stem for stem, _ in by_file)
-    wanted = {variable.name for variable in variables} - {*available}
-    pairing = {stem: name for stem, name in by_file if stem in wanted and stems[stem] == 1} | dict(
-        pairing
-    )
+    pairing = {**_pairing_by_file(variables, bands), **pairing}
     names = pair_variables(
         [variable.name for variable in variables],
         available,
@@ -74,6 +68,14 @@ def paired_landscape(
     if unused := [band.variable.name for band in bands if band.variable.name not in names]:
         progress.log(f"Not used by the model: {', '.join(unused)}.")
     return landscape
+
+
+def _pairing_by_file(variables: Sequence[Variable], bands: Sequence[Band]) -> dict[str, str]:
+    """A layer renamed in QGIS, to tell it from today's, still pairs by its file's name."""
+    by_file = [(Path(band.raster.source.path).stem, band.variable.name) for band in bands]
+    stems = Counter(stem for stem, _ in by_file)
+    wanted = {variable.name for variable in variables} - {name for _, name in by_file}
+    return {stem: name for stem, name in by_file if stem in wanted and stems[stem] == 1}
 
 
 @dataclass(frozen=True)

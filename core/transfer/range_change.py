@@ -25,7 +25,7 @@ NOT_COMPARED = ("before_without_data_after", "after_without_data_before")
 
 _NO_DATA = 2
 _NOT_COUNTED = 6
-# (before, after), each unsuitable, suitable or no data -> index in CHANGES + NOT_COMPARED
+# [before, after], each unsuitable, suitable or no data -> index in CHANGES + NOT_COMPARED
 _OUTCOMES = np.array([[0, 3, _NOT_COUNTED], [1, 2, 4], [_NOT_COUNTED, 5, _NOT_COUNTED]], np.uint8)
 
 

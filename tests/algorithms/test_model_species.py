@@ -24,7 +24,7 @@ from hypothesis import strategies as st
 from qgis.core import QgsProcessingException, QgsProcessingFeedback
 
 from nichekit.core.batch import workers
-from nichekit.core.batch.folder import file_stems
+from nichekit.core.file_names import file_stems
 from nichekit.core.maxent import MaxEnt
 from nichekit.core.raster.source import Raster
 

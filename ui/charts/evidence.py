@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...core.wording import shortened
 from ..findings import Chart
 from .theme import BLUE, GREY, INK, ORANGE, SIZE_INCHES
 
@@ -83,8 +84,4 @@ def _continuous(ranking: EvidenceRanking) -> np.ndarray:
 
 
 def _labels(ranking: EvidenceRanking, variables: np.ndarray) -> list[str]:
-    """Long names lose their middle, since layers often differ only at the end."""
-    names, half = [ranking.variables[each].name for each in variables], _LONGEST_LABEL // 2
-    return [
-        name if len(name) <= _LONGEST_LABEL else f"{name[:half]}…{name[-half:]}" for name in names
-    ]
+    return [shortened(ranking.variables[each].name, _LONGEST_LABEL) for each in variables]

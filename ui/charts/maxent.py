@@ -13,6 +13,7 @@ import numpy as np
 from ...core.maxent import MaxEntModel, response_curve
 from ...core.maxent.learner import class_names
 from ...core.table import Table
+from ...core.wording import shortened
 from ..findings import Chart, Findings
 from .theme import BLUE, GREY, SIZE_INCHES
 
@@ -24,6 +25,7 @@ _CURVES_PER_CHART = 12
 _MOST_BARS = 30
 _MOST_CLASS_LABELS = 16
 _NAME_WIDTH = 24
+_LONGEST_LABEL = 38
 
 
 def maxent_findings(model: MaxEntModel) -> Findings:
@@ -45,7 +47,7 @@ def maxent_findings(model: MaxEntModel) -> Findings:
         )
         charts.insert(0, Chart("Permutation importance", caption, partial(_draw_importance, model)))
     tables = {"Variables": variable_table(model), "Features": _term_table(model)}
-    return Findings(facts, charts, tables, model)
+    return Findings(facts, charts, tables)
 
 
 def variable_table(model: MaxEntModel) -> Table:
@@ -120,7 +122,7 @@ def _draw_importance(model: MaxEntModel, figure: Figure) -> None:
     axes = figure.subplots()
     bars = axes.barh(range(len(order)), [model.importance[each] for each in order], color=BLUE)
     axes.bar_label(bars, fmt="%.1f", padding=3)
-    axes.set_yticks(range(len(order)), [_short(model.variables[each].name) for each in order])
+    axes.set_yticks(range(len(order)), [_label(model, each) for each in order])
     axes.margins(x=0.08, y=0.02)
     axes.invert_yaxis()
     cut = f", top {len(order)} of {len(model.variables)}" * (len(model.variables) > len(order))
@@ -141,7 +143,7 @@ def _draw_responses(model: MaxEntModel, variables: Sequence[int], figure: Figure
 
 def _draw_response(model: MaxEntModel, variable: int, axes: Axes) -> None:
     points, scores = response_curve(model, variable)
-    name = _short(model.variables[variable].name)
+    name = _label(model, variable)
     if model.variables[variable].categorical:
         places = np.arange(len(points))
         axes.bar(places, scores, color=BLUE)
@@ -156,7 +158,5 @@ def _draw_response(model: MaxEntModel, variable: int, axes: Axes) -> None:
     axes.set(xlabel=fill(name, _NAME_WIDTH), ylim=(0, 1.03))
 
 
-def _short(name: str) -> str:
-    """Layers' names often differ only at the end, so a long one loses its middle."""
-    half = _NAME_WIDTH - 5
-    return name if len(name) <= 2 * half else f"{name[:half]}…{name[-half:]}"
+def _label(model: MaxEntModel, variable: int) -> str:
+    return shortened(model.variables[variable].name, _LONGEST_LABEL)

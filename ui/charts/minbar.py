@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...core.minbar import Search
-from ...core.minbar.polygons import circle
 from ...core.minbar.result import Buffer
 from ...core.minbar.tables import buffer_table, ranking_table
 from ...core.minbar.trend import FEWEST_POINTS, loess
-from ...core.raster.crs import WGS84
 from ..findings import Chart, Findings
+from ..subjects import BufferSubject
 from .theme import BLUE, GREY, INK, ORANGE, PURPLE, SKY, VERMILION
 
 if TYPE_CHECKING:
@@ -29,24 +27,6 @@ _INDICES = (
 )
 
 
-@dataclass(frozen=True)
-class BufferChoices:
-    """`Findings.subject` of a search: a dialog lists each search's `buffers` and shows one."""
-
-    searches: Sequence[Search]
-    crs: str = WGS84
-
-    @staticmethod
-    def label(search: Search, buffer: Buffer) -> str:
-        """A line for a list."""
-        return f"{buffer.number}: {buffer.radius_km:,.1f} km ({search.status(buffer)})"
-
-    @staticmethod
-    def polygon(search: Search, buffer: Buffer) -> bytes:
-        """The buffer as WKB in `crs`."""
-        return circle(search.centre, buffer.radius_km)
-
-
 def minbar_findings(searches: Sequence[Search]) -> Findings:
     """A verdict and a chart for each species, and the tables of all."""
     charts = [buffer_chart(search) for search in searches]
@@ -57,7 +37,7 @@ def minbar_findings(searches: Sequence[Search]) -> Findings:
         {f"Best buffer of {search.species}": _verdict(search) for search in searches},
         charts,
         {"Buffers": buffer_table(searches), "Best and second-best": ranking_table(searches)},
-        BufferChoices(searches),
+        BufferSubject(searches),
     )
 
 

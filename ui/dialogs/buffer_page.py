@@ -4,19 +4,22 @@ from qgis.core import QgsFeature, QgsFillSymbol, QgsGeometry, QgsVectorLayer
 from qgis.PyQt.QtWidgets import QComboBox, QFormLayout
 
 from ...core.minbar import Search
-from ..charts.minbar import BufferChoices, buffer_chart
+from ...core.minbar.polygons import circle
+from ...core.raster.crs import WGS84
+from ..charts.minbar import buffer_chart
 from ..charts.theme import ORANGE
 from .chart_page import ChartPage
 from .highlight import Highlight
 
 
 class BufferPage(ChartPage):
-    def __init__(self, choices: BufferChoices, search: Search) -> None:
+    def __init__(self, search: Search) -> None:
         super().__init__(buffer_chart(search))
-        self._choices, self._search, self.highlight = choices, search, Highlight()
+        self._search, self.highlight = search, Highlight()
         self.buffers = QComboBox()
         self.buffers.addItem(self.tr("None"))
-        self.buffers.addItems([choices.label(search, buffer) for buffer in search.buffers])
+        for each in search.buffers:
+            self.buffers.addItem(f"{each.number}: {each.radius_km:,.1f} km ({search.status(each)})")
         self.buffers.currentIndexChanged.connect(self._choose)
         row = QFormLayout()
         row.addRow(self.tr("Show a buffer on the map"), self.buffers)
@@ -33,9 +36,9 @@ class BufferPage(ChartPage):
             self.highlight.clear()
             return
         name = f"Buffer {self.buffers.currentText()}"
-        layer = QgsVectorLayer(f"MultiPolygon?crs={self._choices.crs}", name, "memory")
+        layer = QgsVectorLayer(f"MultiPolygon?crs={WGS84}", name, "memory")
         feature, outline = QgsFeature(), QgsGeometry()
-        outline.fromWkb(self._choices.polygon(self._search, buffer))
+        outline.fromWkb(circle(self._search.centre, buffer.radius_km))
         feature.setGeometry(outline)
         layer.dataProvider().addFeature(feature)
         symbol = QgsFillSymbol.createSimple({"color": ORANGE, "outline_width": "0.6"})

@@ -23,11 +23,11 @@ from qgis.PyQt.QtWidgets import (
 
 from ...core.garp import GarpModel
 from ..charts.garp import RULES_TABLE
-from ..charts.minbar import BufferChoices, buffer_chart
+from ..charts.minbar import buffer_chart
 from ..charts.unimportance import ranking_findings
 from ..findings import Findings
 from ..icons import icon
-from ..subjects import ModelSubject, RankingSubject
+from ..subjects import BufferSubject, ModelSubject, RankingSubject
 from ..text import settings_html, summary_html
 from .buffer_page import BufferPage
 from .chart_page import ChartPage
@@ -126,9 +126,9 @@ class ResultsDialog(QDialog):
             pages["table", RULES_TABLE] = partial(RulePage, subject)
         elif isinstance(subject, RankingSubject):
             pages["chart", findings.charts[0].title] = partial(self._cutoff_page, subject)
-        elif isinstance(subject, BufferChoices):
+        elif isinstance(subject, BufferSubject):
             for search in subject.searches:
-                pages["chart", buffer_chart(search).title] = partial(BufferPage, subject, search)
+                pages["chart", buffer_chart(search).title] = partial(BufferPage, search)
         return pages
 
     def _turn_to(self, row: int) -> None:
