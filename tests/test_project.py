@@ -93,6 +93,21 @@ def test_links_in_the_docs_lead_somewhere():
     assert [link for link in links if not (link[0].parent / link[1]).exists()] == []
 
 
+def test_the_docs_name_every_parameter_and_output(plugin):
+    from qgis.core import QgsApplication
+
+    from nichekit.algorithms.provider import ALGORITHMS
+
+    pages = [page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md")]
+    documented = set(re.findall(r"`([A-Z][A-Z0-9_]+)`", "".join(pages)))
+    declared = set()
+    for each in ALGORITHMS:
+        algorithm = QgsApplication.processingRegistry().algorithmById(f"nichekit:{each.ID}")
+        definitions = [*algorithm.parameterDefinitions(), *algorithm.outputDefinitions()]
+        declared |= {definition.name() for definition in definitions}
+    assert declared - documented == set()
+
+
 def test_both_packages_have_one_version():
     metadata = configparser.ConfigParser()
     metadata.read(ROOT / "metadata.txt", "utf-8")
