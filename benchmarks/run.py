@@ -19,6 +19,7 @@ USUAL = {
     "occurrences": (1, "occurrences.py"),
     "simulation": (1, "simulation.py"),
     "evaluation": (1, "evaluation.py"),
+    "interfaces": (1, "interfaces.py"),
     "scaling": (1, "scaling.py"),
 }
 SLOW = {
