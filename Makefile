@@ -11,7 +11,7 @@ TOOLS = $(PREFIX)/tools-$(firstword $(shell cksum requirements-dev.txt))
 RUN = bash scripts/in-environment "$(PREFIX)"
 VERSION = $(shell sed -n 's/^version=//p' metadata.txt)
 
-.PHONY: demo test lint bench zip qgis tools
+.PHONY: demo test lint bench zip qgis tools elapid
 
 demo: qgis
 	$(RUN) python scripts/demo.py
@@ -28,8 +28,8 @@ lint:
 	ln -sfn "$(CURDIR)" "$(PREFIX)/share/nichekit"
 	$(RUN) sh -c 'cd "$$CONDA_PREFIX/share" && PYTHONPATH= mypy --config-file nichekit/pyproject.toml -p nichekit'
 
-bench: qgis
-	$(RUN) python benchmarks/run.py $(ONLY)
+bench: qgis elapid
+	NICHEKIT_ELAPID_PYTHON="$(ENVIRONMENTS)/elapid/bin/python" $(RUN) python benchmarks/run.py $(ONLY)
 
 zip:
 	mkdir -p dist
@@ -45,3 +45,9 @@ qgis:
 tools: qgis
 	@test -e "$(TOOLS)" || { \
 		$(RUN) python -m pip install --quiet -r requirements-dev.txt && touch "$(TOOLS)"; }
+
+# A peer for the MaxEnt benchmark. It brings a GDAL of its own, so it lives apart from QGIS.
+elapid: qgis
+	@test -e "$(ENVIRONMENTS)/elapid/ready" || { \
+		"$(PREFIX)/bin/python" -m venv "$(ENVIRONMENTS)/elapid" && \
+		"$(ENVIRONMENTS)/elapid/bin/pip" install --quiet elapid && touch "$(ENVIRONMENTS)/elapid/ready"; }
