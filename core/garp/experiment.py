@@ -40,7 +40,7 @@ def run_experiment(
     settings: Garp, sample: Sample, seed: int, progress: Progress, threads: int
 ) -> GarpModel:
     sample.require_fit_for_learning()
-    coded = encode(sample)
+    coded = encode(sample, progress)
     most = _GENES_PER_GROUP // (max(settings.rule_count, 50) * len(sample.variables))
     group_count = -(-settings.run_count // int(np.clip(most, 2, _MOST_RUNS_PER_GROUP)))
     sizes = [len(runs) for runs in np.array_split(np.arange(settings.run_count), group_count)]

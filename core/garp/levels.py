@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..progress import SILENT, Progress
 from ..sample import Sample
 
 MOST_LEVELS = 254
@@ -31,7 +32,7 @@ class Coded:
     spreads: np.ndarray
 
 
-def encode(sample: Sample) -> Coded:
+def encode(sample: Sample, progress: Progress = SILENT) -> Coded:
     values = np.concatenate([sample.presences, sample.background]).T
     presence_count, variable_count = len(sample.presences), len(values)
     # Like a run's table, the levels are shared evenly between presences and background.
@@ -43,6 +44,7 @@ def encode(sample: Sample) -> Coded:
     level_counts, classes = np.empty(variable_count, np.int16), {}
     centres, spreads = np.zeros(variable_count), np.ones(variable_count)
     for index, variable in enumerate(sample.variables):
+        progress.check()
         distinct, which = np.unique(values[index], return_inverse=True)
         if variable.categorical:
             codes[index], classes[index] = which, distinct
