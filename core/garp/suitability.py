@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,8 +31,12 @@ class Response:
 
     def at(self, values: np.ndarray) -> np.ndarray:
         offset = values - np.float64(self.centre)
-        steps = self.heights.take(Intervals(self.edges).of(values))
+        steps = self.heights.take(self._intervals.of(values))
         return (self.linear + self.square * offset) * offset + steps
+
+    @cached_property
+    def _intervals(self) -> Intervals:
+        return Intervals(self.edges)
 
 
 @dataclass(frozen=True)
