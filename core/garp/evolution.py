@@ -36,7 +36,9 @@ def evolve(settings: Garp, tables: Tables, rng: np.random.Generator, progress: P
     history = np.full((settings.most_generations, run_count), np.nan, np.float32)
     running, convergence, entries = np.arange(run_count), np.ones(run_count), np.zeros(run_count)
     for generation in range(1, settings.most_generations + 1):
-        progress.update(max(1 - len(running) / run_count, generation / settings.most_generations))
+        # Convergence falls as 1 / new rules, so this is the share of the slowest run's search done.
+        searched = settings.convergence / convergence.max()
+        progress.update(max(searched, generation / settings.most_generations))
         offspring = breeder.breed(archive.rules, archive.scores, generation)
         counts = scorer.count(offspring, breeder.boxes, breeder.logits)
         # Each run's new rules so far. The more it has tried, the lower its convergence.

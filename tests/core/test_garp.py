@@ -157,3 +157,12 @@ def test_an_experiment_can_be_cancelled_midway():
     with pytest.raises(Cancelled):
         Garp().fit(mixed_sample(0), progress=Progress(shown.append, lambda: bool(shown)), threads=2)
     assert max(shown) < 0.5
+
+
+def test_progress_rises_evenly_through_runs_that_converge():
+    shown, background = [], np.random.default_rng(0).normal(size=(2000, 9))
+    sample = Sample.from_arrays(background[background[:, 0] > 1.5], background)
+    Garp(run_count=6).fit(sample, progress=Progress(shown.append))
+    steps = np.diff([0, *shown])
+    assert steps.min() >= 0
+    assert steps.max() < 0.15
