@@ -3,6 +3,7 @@
 Sets are the bits of 64-bit words. Member i is bit i % 64 of word i // 64.
 """
 
+from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
@@ -56,6 +57,19 @@ def lowest(words: np.ndarray) -> np.ndarray:
     return count(~words & (words - np.uint64(1)))
 
 
+def common(tables: Sequence[np.ndarray], rows: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+    """The members (cell, word) that are in each cell's row of every table (row, word).
+
+    >>> common([np.array([[0b011], [0b110]]), np.array([[0b101]])], np.array([[0, 1], [0, 0]]))
+    array([[1],
+           [4]])
+    """
+    words = tables[0].take(rows[0], axis=0)
+    for table, own in zip(tables[1:], rows[1:], strict=True):
+        words &= table.take(own, axis=0)
+    return words
+
+
 class Intervals:
     """`edges.searchsorted(values, "right")`, several times faster.
 
@@ -67,23 +81,23 @@ class Intervals:
 
     def __init__(self, edges: np.ndarray) -> None:
         self._edges = edges
-        span = float(edges[-1] - edges[0]) if len(edges) else 0
-        self._scale = (_BUCKETS - 4) / span if span > 1e-100 else 1.0
-        self._origin = (edges[0] if len(edges) else 0) - 2 / self._scale
+        first, last = edges[[0, -1]].clip(-1e30, 1e30) if len(edges) else (0, 0)
+        width = (last - first) / (_BUCKETS - 4) if last - first > 1e-30 else 1
+        self._origin, self._scale = np.float32(first - 2 * width), np.float32(1 / width)
         edges_in = np.bincount(self._buckets(edges), minlength=_BUCKETS)
         self._table = np.where(edges_in, -1, edges_in.cumsum())
 
     def of(self, values: np.ndarray) -> np.ndarray:
         found = self._table.take(self._buckets(values))
-        near_edge = np.flatnonzero(found < 0)
+        near_edge = (found < 0).nonzero()
         found[near_edge] = self._edges.searchsorted(values[near_edge], "right")
         return found
 
     def _buckets(self, values: np.ndarray) -> np.ndarray:
-        """Never lower for a higher value, whatever the rounding."""
-        places = values.astype(float)
-        places -= self._origin
-        places *= self._scale
+        """Never lower for a higher value, whatever the rounding, so single precision will do."""
+        with np.errstate(over="ignore"):
+            places = np.subtract(values, self._origin, dtype=np.float32)
+            places *= self._scale
         return places.clip(0, _BUCKETS - 1, out=places).astype(np.intp)
 
 

@@ -57,7 +57,7 @@ class LeafSum:
         totals, step = np.empty(codes.shape[1]), max(_WORDS_AT_ONCE // len(self._values), 1)
         for start in range(0, len(totals), step):
             cells = slice(start, start + step)
-            totals[cells] = bits.count(_reached(self._tables, codes[:, cells])) @ self._values
+            totals[cells] = bits.count(bits.common(self._tables, codes[:, cells])) @ self._values
         return totals
 
 
@@ -65,10 +65,3 @@ def _by_bin(boxes: np.ndarray) -> np.ndarray:
     """From each leaf's set of bins to each bin's set of leaves, as (bin, word)."""
     allowed = np.unpackbits(boxes.astype("<u8").view(np.uint8), bitorder="little")
     return bits.pack(np.ascontiguousarray(allowed.reshape(-1, BIN_COUNT).T))
-
-
-def _reached(tables: list[np.ndarray], codes: np.ndarray) -> np.ndarray:
-    words = tables[0].take(codes[0], axis=0)
-    for table, row in zip(tables[1:], codes[1:], strict=True):
-        words &= table.take(row, axis=0)
-    return words

@@ -64,10 +64,15 @@ def test_both_ways_of_counting_bits(numbers):
     assert bits.count(words).tolist() == bits.count_by_arithmetic(words).tolist() == expected
 
 
-@given(st.sets(st.floats(-1e13, 1e13)), st.lists(st.floats(-1e14, 1e14)))
-def test_intervals_match_a_binary_search(edges, values):
+reals = st.floats(-1e3, 1e3) | st.floats(1e12, 1e12 + 1e6) | st.floats(allow_nan=False)
+
+
+@given(st.sets(reals), st.lists(reals), st.sampled_from([np.float32, np.float64]))
+def test_intervals_match_a_binary_search(edges, values, kind):
     edges = np.array(sorted(edges))
-    values = np.concatenate([values, edges, np.nextafter(edges, -np.inf)])
+    with np.errstate(over="ignore"):
+        values = np.concatenate([values, edges]).astype(kind)
+        values = np.concatenate([values, *(np.nextafter(values, x) for x in (-np.inf, np.inf))])
     assert Intervals(edges).of(values).tolist() == edges.searchsorted(values, "right").tolist()
 
 
