@@ -40,10 +40,18 @@ def checksum(plain: dict[str, Any]) -> str:
     >>> checksum({"a": 1, "b": 2.0}) == checksum({"b": 2, "a": 1.0, "checksum": ""})
     True
     """
-    text = json.dumps({key: value for key, value in plain.items() if key != "checksum"})
-    return hashlib.sha256(
-        json.dumps(json.loads(text, parse_int=float), sort_keys=True).encode()
-    ).hexdigest()
+    values = _with_floats({key: value for key, value in plain.items() if key != "checksum"})
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+
+
+def _with_floats(value: Any) -> Any:
+    """JSON has one kind of number, so that 1 and 1.0 are the same."""
+    if isinstance(value, dict):
+        return {str(key): _with_floats(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        all_numbers = set(map(type, value)) <= {int, float}
+        return list(map(float if all_numbers else _with_floats, value))
+    return float(value) if isinstance(value, int) and not isinstance(value, bool) else value
 
 
 def load_model(path: Path | str) -> SavedModel:

@@ -28,38 +28,45 @@ def find_fills(sample: np.ndarray, categorical: bool = False, zero: float = 0) -
     [[-999.0], [], [], [12345.0]]
     """
     values, counts = np.unique(sample, return_counts=True)
-    values = values.astype(float)
-    marked = _is_mark(values)
+    marked, values = _are_marks(values), values.astype(float)
     if categorical:
         # Legends use codes such as 255 and 999 for classes too.
         marked &= (values < 0) | (values >= 2**15 - 1)
     common = (counts >= max(_MIN_SHARE * len(sample), 3)) & (not categorical)
-    kept = np.arange(len(values))
-    for _ in ("low end", "high end"):
-        kept = kept[_count_apart(values[kept], marked[kept], common[kept], zero) :][::-1]
+    start = _count_apart(values, marked, common, zero)
+    stop = len(values) - _count_apart(
+        values[start:][::-1], marked[start:][::-1], common[start:][::-1], zero
+    )
     spikes = [
         index
-        for index in kept[(marked & common & (np.abs(values) >= 999))[kept]]
-        if len(kept) >= _MIN_DISTINCT
-        and kept[0] < index < kept[-1]
+        for index in np.flatnonzero(marked & common)
+        if abs(values[index]) >= 999
+        and stop - start >= _MIN_DISTINCT
+        and start < index < stop - 1
         and counts[index] > _MIN_SPIKE * np.median(counts[max(index - 5, 0) : index + 6])
     ]
-    return np.delete(values, np.setdiff1d(kept, spikes, assume_unique=True)).tolist()
+    return values[[*range(start), *spikes, *range(stop, len(values))]].tolist()
 
 
 def fills_beyond(data: np.ndarray, categorical: bool = False) -> list[float]:
     """The marks too far from a sample of a layer's data to be data elsewhere in the layer."""
     lowest, highest = data.min(initial=0), data.max(initial=0)
     below = (min(2 * lowest, -999) if data.size else -9999) >= _MARKS
-    bounded = data.size and not _has_long_tail(highest, np.median(data), data.min())
+    # Far quicker than the median of them all.
+    middle = np.sort(data)[(data.size - 1) // 2 : data.size // 2 + 1]
+    bounded = data.size and not _has_long_tail(highest, middle.mean(), data.min())
     above = (max(3 * highest, 2**15 - 1 if categorical else 9999) <= _MARKS) & bool(bounded)
     return _MARKS[below | above].tolist()
 
 
-def _is_mark(values: np.ndarray) -> np.ndarray:
+def _are_marks(ascending: np.ndarray) -> np.ndarray:
     """At single precision, through which many files have passed."""
-    single, marks = values.astype(np.float32), np.sort(_MARKS).astype(np.float32)
-    return marks.take(np.searchsorted(marks, single), mode="clip") == single
+    single, marks = ascending.astype(np.float32, copy=False), _MARKS.astype(np.float32)
+    starts, stops = (single.searchsorted(marks, side) for side in ("left", "right"))
+    marked = np.zeros(len(single), bool)
+    for start, stop in zip(starts[starts < stops], stops[starts < stops], strict=True):
+        marked[start:stop] = True
+    return marked
 
 
 def _count_apart(values: np.ndarray, marked: np.ndarray, common: np.ndarray, zero: float) -> int:

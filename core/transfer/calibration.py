@@ -83,17 +83,21 @@ class Calibration:
     def is_novel(self, values: np.ndarray) -> np.ndarray:
         """Where `similarity` is negative, found much faster."""
         novel = np.zeros(len(values), bool)
-        if not len(values):
-            return novel
-        for variable, seen, column in zip(self.variables, self.references, values.T, strict=True):
-            if variable.categorical:
-                novel |= ~np.isin(column, seen)
-                continue
-            # Slices, since numpy 1 would round a lone number to the column's precision.
-            if float(column.min()) < seen[0]:
-                novel |= column < seen[:1]
-            if float(column.max()) > seen[-1]:
-                novel |= column > seen[-1:]
+        for number, column in enumerate(values.T):
+            novel |= self.is_novel_in(number, column)
+        return novel
+
+    def is_novel_in(self, number: int, values: np.ndarray) -> np.ndarray:
+        """Where `similarity_of` one variable is negative."""
+        seen = self.references[number]
+        if self.variables[number].categorical:
+            return ~np.isin(values, seen)
+        novel = np.zeros(len(values), bool)
+        # Slices, since numpy 1 would round a lone number to the values' precision.
+        if len(values) and float(values.min()) < seen[0]:
+            novel |= values < seen[:1]
+        if len(values) and float(values.max()) > seen[-1]:
+            novel |= values > seen[-1:]
         return novel
 
     def distance(self, values: np.ndarray, progress: Progress = SILENT) -> np.ndarray:

@@ -81,7 +81,7 @@ class Comparison:
         novel = (
             self.calibration.is_novel(self.values)
             if number is None
-            else self.calibration.similarity_of(number, self.values[:, number]) < 0
+            else self.calibration.is_novel_in(number, self.values[:, number])
         )
         return 100 * float(np.average(novel, weights=self.weights))
 
