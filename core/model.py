@@ -140,6 +140,12 @@ class Learner(Settings):
         sample.require_fit_for_learning()
         return self._fit(sample, seed, progress, threads)
 
+    def refit(
+        self, earlier: Any, sample: Sample, seed: int, progress: Progress, threads: int
+    ) -> Any:
+        """`fit`, which a learner may make quicker by starting from its model of a like sample."""
+        return self.fit(sample, seed, progress, threads)
+
     def describe(self, model: Any) -> str:
         """The method, with the settings as they were used for a model, for a paper's methods."""
         settings = (

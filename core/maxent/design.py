@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -11,7 +11,18 @@ import numpy as np
 
 from ..progress import SILENT, Progress
 from ..sample import Sample
-from .features import KNOTS, SEGMENTS, Axes, Cells, Family, Hinges, Indicators, Polynomials, chunks
+from .features import (
+    KNOTS,
+    LANES,
+    SEGMENTS,
+    Axes,
+    Cells,
+    Family,
+    Hinges,
+    Indicators,
+    Polynomials,
+    chunks,
+)
 from .terms import CATEGORY, THRESHOLD, Term
 
 # A variable this many spans from zero has a square that is all but a straight line.
@@ -84,16 +95,20 @@ class Design:
         stepped = np.flatnonzero(varying & (training.categorical | ("t" in classes)))
         count = len(training.areas)
         cells = Cells(
-            np.empty((len(used), count)),
+            np.empty((len(used) + 1, count)),
             np.empty((len(used), count), np.uint8),
             np.empty((len(stepped), count), np.int32),
         )
+        cells.positions[-1] = 1
+        lanes = np.tile(np.arange(LANES, dtype=np.uint8) * SEGMENTS, count // LANES + 1)[:count]
         for axis, variable in enumerate(used.tolist()):
             progress.check()
             positions = cells.positions[axis]
             np.subtract(training.values[variable], axes.lowest[axis], out=positions)
             positions /= axes.spans[axis]
-            cells.segments[axis] = np.minimum(positions * SEGMENTS, SEGMENTS - 1)
+            segments = np.multiply(positions, SEGMENTS, out=cells.segments[axis], casting="unsafe")
+            segments -= segments == SEGMENTS
+            segments += lanes
         families: list[Family] = []
         if len(used) and set(classes) & set("lqp"):
             families.append(Polynomials.of(axes, cells, classes))
@@ -150,7 +165,7 @@ class Design:
 
     def values(self, chosen: np.ndarray) -> np.ndarray:
         """The (feature, cell) matrix of the features with these ascending numbers."""
-        parts = np.split(chosen, np.searchsorted(chosen, self.bounds[1:-1]))
+        parts = (chosen[start:end] for start, end in pairwise(chosen.searchsorted(self.bounds)))
         return np.concatenate(
             [
                 family.values(self.cells, part - features.start)
@@ -165,6 +180,15 @@ class Design:
             for family, features in self._slices()
             for feature in np.flatnonzero(coefficients[features]).tolist()
         )
+
+    def nearest(self, terms: Sequence[Term]) -> np.ndarray:
+        """Coefficients that imitate the terms of a model of another sample, whose knots differ."""
+        coefficients = np.zeros(self.feature_count)
+        for family, features in self._slices():
+            for term in terms:
+                for feature, coefficient in family.nearest(term):
+                    coefficients[features.start + feature] += coefficient
+        return coefficients
 
     def _slices(self) -> Iterator[tuple[Family, slice]]:
         return zip(self.families, (slice(*ends) for ends in pairwise(self.bounds)), strict=True)

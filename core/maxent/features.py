@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -18,6 +19,9 @@ KNOTS = 50
 SEGMENTS = KNOTS - 1
 # Cells handled together, so that intermediate arrays stay in the processor's cache.
 CHUNK = 16_384
+# Neighbouring cells share segments, and additions to one sum wait for each other. So each segment
+# has several sums, which the cells use in turn.
+LANES = 5
 
 _knots = np.linspace(0, 1, KNOTS)
 # Ramps from the minimum up to each knot, then from each inner knot up to the maximum.
@@ -46,13 +50,19 @@ class Axes:
     lowest: np.ndarray
     spans: np.ndarray
 
+    def places(self, term: Term) -> list[int]:
+        """The axes of a term's variables, or nothing unless each has one."""
+        known = self.variables.tolist()
+        return list(map(known.index, term.variables)) if set(term.variables) <= set(known) else []
+
 
 @dataclass(frozen=True)
 class Cells:
     """Training cells, each array being (variable, cell).
 
-    `positions` run from 0 to 1 along the axes, `segments` say between which hinge knots they
-    lie, and `levels` number the categories or the stretches between thresholds.
+    `positions` run from 0 to 1 along the axes, and end with a row of ones. `segments` say between
+    which hinge knots they lie, plus `SEGMENTS` times a lane. `levels` number the categories or the
+    stretches between thresholds.
     """
 
     positions: np.ndarray
@@ -104,14 +114,14 @@ class Polynomials:
         return self.highest - self.lowest
 
     def response(self, cells: Cells, coefficients: np.ndarray) -> np.ndarray:
-        factors = self._factors(cells)
-        form = np.zeros((len(factors), len(factors)))
+        form = np.zeros_like(self._shift)
         form[self.first, self.second] = coefficients
-        return np.einsum("vc,vc->c", form @ factors, factors)
+        products = (self._shift.T @ form @ self._shift) @ cells.positions
+        return np.einsum("vc,vc->c", products, cells.positions)
 
     def totals(self, cells: Cells, weights: np.ndarray) -> np.ndarray:
-        factors = self._factors(cells)
-        return ((factors * weights) @ factors.T)[self.first, self.second]
+        moments = (cells.positions * weights) @ cells.positions.T
+        return (self._shift @ moments @ self._shift.T)[self.first, self.second]
 
     def square_totals(self, cells: Cells) -> np.ndarray:
         squares = self._factors(cells) ** 2
@@ -133,16 +143,25 @@ class Polynomials:
             float(self.highest[feature]) * unit,
         )
 
+    def nearest(self, term: Term) -> Iterator[tuple[int, float]]:
+        if term.kind in (LINEAR, QUADRATIC, PRODUCT) and (used := self.axes.places(term)):
+            first, second = [*used, len(self.axes.variables)][:2]
+            for feature in ((self.first == first) & (self.second == second)).nonzero()[0]:
+                yield feature, term.coefficient * self.axes.spans[used].prod()
+
+    @cached_property
+    def _shift(self) -> np.ndarray:
+        """The matrix that turns positions into factors."""
+        shift = np.eye(len(self.axes.spans) + 1)
+        shift[:-1, -1] = self.axes.lowest / self.axes.spans
+        return shift
+
     def _factors(self, cells: Cells) -> np.ndarray:
-        count, length = cells.positions.shape
-        factors = np.empty((count + 1, length))
-        np.add(cells.positions, (self.axes.lowest / self.axes.spans)[:, None], out=factors[:-1])
-        factors[-1] = 1
-        return factors
+        return self._shift @ cells.positions
 
     def _extremes(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
         """The least and greatest product of each (factor, later factor)."""
-        count, length = cells.positions.shape
+        count, length = cells.segments.shape
         lowest, highest = np.full((count, count + 1), np.inf), np.full((count, count + 1), -np.inf)
         for rows in chunks(length):
             factors = self._factors(cells.take(rows))
@@ -169,20 +188,22 @@ class Hinges:
 
     def response(self, cells: Cells, coefficients: np.ndarray) -> np.ndarray:
         by_axis = coefficients.reshape(-1, RAMPS)
-        intercepts, slopes = by_axis @ _INTERCEPTS, by_axis @ _SLOPES
+        # As one complex number, an intercept and a slope are fetched together.
+        lines = np.concatenate([by_axis @ _INTERCEPTS + 1j * (by_axis @ _SLOPES)] * LANES, axis=1)
         total = np.zeros(cells.positions.shape[1])
-        for axis in np.flatnonzero(by_axis.any(axis=1)):
-            segments = cells.segments[axis].astype(np.intp)
-            total += intercepts[axis][segments]
-            total += slopes[axis][segments] * cells.positions[axis]
+        for axis in by_axis.any(axis=1).nonzero()[0]:
+            line = lines[axis][cells.segments[axis].astype(np.intp)]
+            total += line.real
+            total += line.imag * cells.positions[axis]
         return total
 
     def totals(self, cells: Cells, weights: np.ndarray) -> np.ndarray:
-        plain, first = self._moments(cells, weights, 2)
+        plain, first = self._moments(cells, weights)
         return (plain @ _INTERCEPTS.T + first @ _SLOPES.T).ravel()
 
     def square_totals(self, cells: Cells) -> np.ndarray:
-        plain, first, second = self._moments(cells, np.ones(cells.positions.shape[1]), 3)
+        plain, first = self._moments(cells, 1)
+        _, second = self._moments(replace(cells, positions=cells.positions**2), 1)
         crossed = 2 * first @ (_INTERCEPTS * _SLOPES).T
         return (plain @ (_INTERCEPTS**2).T + crossed + second @ (_SLOPES**2).T).ravel()
 
@@ -202,16 +223,25 @@ class Hinges:
         variable = int(self.axes.variables[axis])
         return Term(HINGE, (variable,), coefficient / (end - start), start, end)
 
+    def nearest(self, term: Term) -> Iterator[tuple[int, float]]:
+        for axis in self.axes.places(term) if term.kind == HINGE else ():
+            lowest, span = self.axes.lowest[axis], self.axes.spans[axis]
+            start, end = (term.low - lowest) / span, (term.high - lowest) / span
+            ramp = (np.abs(RAMP_STARTS - start) + np.abs(RAMP_ENDS - end)).argmin()
+            width = span * (RAMP_ENDS[ramp] - RAMP_STARTS[ramp])
+            yield axis * RAMPS + ramp, term.coefficient * width
+
     @staticmethod
-    def _moments(cells: Cells, weights: np.ndarray, count: int) -> np.ndarray:
-        """Sums of weight * position ** power, as (power, axis, segment)."""
-        moments = np.empty((count, len(cells.positions), SEGMENTS))
-        for axis, positions in enumerate(cells.positions):
-            segments, summed = cells.segments[axis].astype(np.intp), weights
-            for power in range(count):
-                summed = summed * positions if power else summed
-                moments[power, axis] = np.bincount(segments, summed, SEGMENTS)
-        return moments
+    def _moments(cells: Cells, weights: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+        """Sums of weight, and of weight * position, as (axis, segment)."""
+        count, length = cells.segments.shape
+        sums, both = np.zeros((count, LANES * SEGMENTS), complex), np.empty(length, complex)
+        both.real = weights
+        for axis in range(count):
+            np.multiply(weights, cells.positions[axis], out=both.imag)
+            np.add.at(sums[axis], cells.segments[axis].astype(np.intp), both)
+        sums = sums.reshape(count, LANES, SEGMENTS).sum(axis=1)
+        return sums.real, sums.imag
 
 
 @dataclass(frozen=True)
@@ -251,6 +281,10 @@ class Indicators:
     def term(self, feature: int, coefficient: float) -> Term:
         mark = float(self.marks[feature])
         return Term(self.kind, (self.variable,), coefficient, mark, mark)
+
+    def nearest(self, term: Term) -> Iterator[tuple[int, float]]:
+        if (term.kind, term.variables) == (self.kind, (self.variable,)):
+            yield int(np.abs(self.marks - term.low).argmin()), term.coefficient
 
 
 Family = Polynomials | Hinges | Indicators

@@ -16,6 +16,7 @@ from .design import Design, Training
 from .loss import Loss, Point
 from .model import CLASS_NAMES, FEATURES, OUTPUTS, Domain, MaxEntModel, class_names
 from .solver import solve
+from .terms import Term
 
 MULTIPLIER_LIMITS = (0.01, 100)
 # The automatic classes, each with the fewest presences that it needs.
@@ -79,23 +80,34 @@ class MaxEnt(Learner):
             if not (classes and design.feature_count):
                 yield from super().fit_together(list(alike), sample, seed, progress)
                 continue
-            unit, solution = Loss.of(design, training, 1), None
+            unit, near = Loss.of(design, training, 1), None
             for learner in alike:
                 loss = replace(unit, penalties=learner.regularisation * unit.penalties)
-                solution = solve(loss, progress, solution)
-                is_flat = not solution.coefficients.any()
+                solution = solve(loss, progress, near)
+                near = solution.coefficients
+                is_flat = not near.any()
                 yield (
                     None if is_flat else learner._model(sample, training, design, solution, classes)
                 )
 
+    def refit(
+        self, earlier: MaxEntModel, sample: Sample, seed: int, progress: Progress, threads: int
+    ) -> MaxEntModel:
+        sample.require_fit_for_learning()
+        return self._fit_from(earlier.terms, sample, progress)
+
     def _fit(self, sample: Sample, seed: int, progress: Progress, threads: int) -> MaxEntModel:
+        return self._fit_from((), sample, progress)
+
+    def _fit_from(self, start: Sequence[Term], sample: Sample, progress: Progress) -> MaxEntModel:
         training = Training.of(sample)
         choices = [self.classes] if self.classes else automatic_classes(training.presence_count)
         for classes in choices:
             design = Design.of(training, classes, progress)
             if not design.feature_count:
                 continue
-            solution = solve(Loss.of(design, training, self.regularisation), progress)
+            near = design.nearest(start) if start else None
+            solution = solve(Loss.of(design, training, self.regularisation), progress, near)
             if not solution.coefficients.any():
                 continue
             if classes != choices[0]:

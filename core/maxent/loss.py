@@ -17,7 +17,7 @@ from .terms import CATEGORY, HINGE, LINEAR, PRODUCT, QUADRATIC, THRESHOLD
 BACKGROUND_WEIGHT = 100
 # Beyond this, log(1 + exp(link)) equals the link to the last digit.
 _SATURATED = 36.0
-_MIN_IMPORTANCE = 1e-30
+_GOLDEN_TURN = np.uint32(2**32 * (5**0.5 - 1) / 2)
 # For each class, numbers of presences and the regularisation constants at them.
 _CONSTANTS = {
     LINEAR: ((10, 30, 100), (1, 0.2, 0.05)),
@@ -71,21 +71,26 @@ class Loss:
         link = np.full(self.design.cell_count, intercept)
         return self.point(np.zeros(self.design.feature_count), intercept, link)
 
-    def resume(self, guess: Point) -> Point:
-        """Another loss's solution as a point of this one."""
-        link = self.design.response(guess.coefficients) + guess.intercept
-        return self.point(guess.coefficients, guess.intercept, link)
+    def resume(self, coefficients: np.ndarray) -> Point:
+        """Another loss's coefficients, with about the best intercept for this one."""
+        link = self.design.response(coefficients)
+        # Far from the cells of the other loss, its link can soar. Those few must not set the level.
+        top = link[: self.presence_count].max()
+        intercept = -float(top + np.log(self.weights @ np.exp(np.minimum(link - top, 0))))
+        link += intercept
+        return self.point(coefficients, intercept, link)
 
     def point(self, coefficients: np.ndarray, intercept: float, link: np.ndarray) -> Point:
         """Evaluate coefficients whose link is already known."""
-        capped = np.minimum(link, _SATURATED)
-        odds = np.exp(capped)
-        loss = self.weights @ (np.log1p(odds) + (link - capped))
+        is_saturated = link.max() > _SATURATED
+        odds = np.exp(np.minimum(link, _SATURATED) if is_saturated else link)
+        loss = self.weights @ (np.logaddexp(0, link) if is_saturated else np.log1p(odds))
         loss += self.penalties @ np.abs(coefficients) - self.targets @ coefficients - intercept
         return Point(coefficients, intercept, link, odds, float(loss))
 
-    def thinned(self, importance: np.ndarray, count: int) -> Loss:
-        """An estimate of this loss from all the presences and at most `count` other cells."""
+    def thinned(self, point: Point, count: int) -> Loss:
+        """An estimate of this loss near a point, from the presences and about `count` cells."""
+        importance = np.sqrt(self.weights * point.odds / (1 + point.odds))
         first = self.presence_count
         rows, factors = select_cells(importance[first:], count)
         rows = np.concatenate([np.arange(first), first + rows])
@@ -112,15 +117,15 @@ def penalties(presences: Design) -> np.ndarray:
 
 
 def select_cells(importance: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """At most `count` cells, evenly spaced in summed importance, and how many each stands for.
+    """About `count` cells at most, in proportion to importance, and how many each stands for.
 
     >>> select_cells(np.array([1.0, 1, 1, 1, 4]), 4)
     (array([0, 2, 4]), array([2., 2., 1.]))
     """
     if len(importance) <= count:
         return np.arange(len(importance)), np.ones(len(importance))
-    running = np.cumsum(importance + _MIN_IMPORTANCE)
-    gap = running[-1] / count
-    rows = np.searchsorted(running, (np.arange(count) + 0.5) * gap)
-    rows = rows[np.diff(rows, prepend=-1) > 0]
-    return rows, np.maximum(gap / (importance[rows] + _MIN_IMPORTANCE), 1)
+    chances = importance * (count / importance.sum())
+    # Multiples of the golden ratio spread more evenly than random numbers, and never repeat.
+    draws = np.arange(len(importance), dtype=np.uint32) * _GOLDEN_TURN
+    rows = (chances * 2.0**32 > draws).nonzero()[0]
+    return rows, np.maximum(1 / chances[rows], 1)

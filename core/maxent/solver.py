@@ -14,16 +14,19 @@ from .loss import Loss, Point, select_cells
 # A descent ends when a step promises to lower the loss, in nats per presence, by less than this.
 TOLERANCE = 1e-6
 _FIRST_TOLERANCE = 0.3
-_ROUGH_TOLERANCE = 1e-3
+_ROUGH_TOLERANCE = 3e-3
+_CLOSE_PROMISE = 1e-2
 MAX_STEPS = 200
 
-# Starting points come from this many background cells, then ever more.
+# Starting points come from ever smaller shares of the background, down to about this many cells.
 _FIRST_CELLS = 2_000
-_GROWTH = 8
-_CURVATURE_CELLS = 1_500
+_THINNING = 8
+_CURVATURE_CELLS = (2_000, 20_000)
+_CELLS_PER_CURVATURE_CELL = 10
 _CURVATURE_CELLS_PER_PRESENCE = 3
 _MAX_CURVATURE_VALUES = 8_000_000
 _NEW_FEATURES = 20
+_MIN_PULL_NEAR_MINIMUM, _MAX_PULL_NEAR_MINIMUM = 0.98, 1.3
 _FIRST_DAMPING, _TRUSTED_DAMPING, _MIN_DAMPING = 1e-4, 1e-6, 1e-8
 _MAX_HALVINGS = 30
 _NEGLIGIBLE_SLOPE = 1e-9
@@ -38,16 +41,15 @@ class Step:
     promise: float
 
 
-def solve(loss: Loss, progress: Progress, near: Point | None = None) -> Point:
-    """The point of least loss. It is found sooner from the solution `near`, of other penalties."""
-    point = flat = loss.point(near.coefficients, near.intercept, near.link) if near else loss.flat()
-    count, tolerance = _FIRST_CELLS, _FIRST_TOLERANCE
-    while not near and 3 * (count + loss.presence_count) < loss.design.cell_count:
-        progress.update(count / loss.design.cell_count)
-        rough = loss.thinned(np.sqrt(loss.weights * point.odds / (1 + point.odds)), count)
-        guess = loss.resume(_descend(rough, rough.resume(point), tolerance)[0])
-        point = guess if guess.loss < flat.loss else flat
-        count, tolerance = count * _GROWTH, _ROUGH_TOLERANCE
+def solve(loss: Loss, progress: Progress, near: np.ndarray | None = None) -> Point:
+    """The point of least loss. It is found sooner from the coefficients `near` of a like loss."""
+    flat = loss.flat()
+    point = flat if near is None else _better(loss, flat, near)
+    if point is flat and _is_large(loss):
+        rough = loss.thinned(flat, _FIRST_CELLS)
+        point = _better(loss, flat, _descend(rough, rough.flat(), _FIRST_TOLERANCE)[0].coefficients)
+    point = _approach(loss, point)
+    progress.update(0.5)
     point, converged = _descend(loss, point, TOLERANCE)
     if not converged:
         progress.warn(
@@ -58,9 +60,30 @@ def solve(loss: Loss, progress: Progress, near: Point | None = None) -> Point:
     return point
 
 
+def _is_large(loss: Loss) -> bool:
+    return loss.design.cell_count > 4 * (_FIRST_CELLS + loss.presence_count)
+
+
+def _better(loss: Loss, point: Point, guess: np.ndarray) -> Point:
+    """Coefficients from other cells can be far worse than none."""
+    return min(point, loss.resume(guess), key=lambda each: each.loss)
+
+
+def _approach(loss: Loss, point: Point) -> Point:
+    """A better start, if there are many cells: the minimum for a share of them."""
+    if not _is_large(loss):
+        return point
+    rough = loss.thinned(point, max(loss.design.cell_count // _THINNING, _FIRST_CELLS))
+    start = _approach(rough, rough.resume(point.coefficients))
+    found, _ = _descend(rough, start, _ROUGH_TOLERANCE)
+    return _better(loss, point, found.coefficients)
+
+
 def _descend(loss: Loss, point: Point, tolerance: float) -> tuple[Point, bool]:
     """The last point reached, and whether it is the minimum."""
-    cells = max(_CURVATURE_CELLS, _CURVATURE_CELLS_PER_PRESENCE * loss.presence_count)
+    # The dearer a step is, the more it pays to steer it well.
+    cells = np.clip(loss.design.cell_count // _CELLS_PER_CURVATURE_CELL, *_CURVATURE_CELLS).item()
+    cells = max(cells, _CURVATURE_CELLS_PER_PRESENCE * loss.presence_count)
     damping = _FIRST_DAMPING if tolerance > TOLERANCE else _TRUSTED_DAMPING
     last_promise = np.inf
     for _ in range(MAX_STEPS):
@@ -71,7 +94,7 @@ def _descend(loss: Loss, point: Point, tolerance: float) -> tuple[Point, bool]:
             return point, True
         damping = damping * 10 if halvings and not settled else max(damping / 10, _MIN_DAMPING)
         # Close to the minimum, slow progress means that the curvature is poorly estimated.
-        if step.promise < 10 * _ROUGH_TOLERANCE and (halvings or step.promise > last_promise / 2):
+        if step.promise < _CLOSE_PROMISE and (halvings or step.promise > last_promise / 2):
             cells = min(2 * cells, loss.design.cell_count)
         last_promise = step.promise
     return point, False
@@ -124,8 +147,9 @@ def _working_features(coefficients: np.ndarray, pulls: np.ndarray) -> np.ndarray
     keen = (pulls > 1) & ~used
     keen[1:] &= pulls[1:] >= pulls[:-1]
     keen[:-1] &= pulls[:-1] > pulls[1:]
-    if not keen.any():
-        keen = (pulls > 1) & ~used
+    # Near the minimum few are left, and one that just falls short may be wanted after this step.
+    if not keen.any() or pulls.max() < _MAX_PULL_NEAR_MINIMUM:
+        keen = (pulls > _MIN_PULL_NEAR_MINIMUM) & ~used
     new = np.flatnonzero(keen)
     used[new[np.argsort(-pulls[new], kind="stable")[: max(_NEW_FEATURES, used.sum() // 2)]]] = True
     return np.flatnonzero(used)
@@ -163,9 +187,9 @@ def minimise_quadratic(
     # Rounding could make the search circle. Every point on the way improves on the start.
     for _ in range(4 * len(start)):
         progress.check()
-        moving = np.flatnonzero(free)
+        moving = free.nonzero()[0]
         step = np.linalg.solve(curvature.take(moving, 0).take(moving, 1), -gradient[moving])
-        blocked = np.flatnonzero(point[moving] + step < 0)
+        blocked = (point[moving] + step < 0).nonzero()[0]
         room = point[moving[blocked]] / -step[blocked]
         length = room.min(initial=1)
         point[moving] += length * step

@@ -129,6 +129,28 @@ def test_classes_follow_the_number_of_presences(count, classes):
     assert fit(*species(count)).classes == classes
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("classes", ["", "lq", "ht"])
+@pytest.mark.parametrize("cells", [1500, 20_000])
+def test_a_refit_reaches_the_same_model_from_any_start(classes, cells):
+    def sample(count, seed, scale):
+        tables = (np.round(table) * scale for table in species(count, cells, seed))
+        return Sample.from_arrays(*tables, categorical=["x3"])
+
+    learner, wanted = MaxEnt(classes), sample(100, 0, 1)
+    expected = learner.fit(wanted).predict(wanted.background)
+    for other in (sample(100, 1, 1), sample(12, 2, 1), sample(100, 3, [1e-6, 0, 2])):
+        model = learner.refit(learner.fit(other), wanted, 0, SILENT, 1)
+        assert model.predict(wanted.background) == pytest.approx(expected, abs=2e-3)
+
+
+def test_a_design_finds_the_coefficients_of_its_own_terms():
+    training = Training.of(Sample.from_arrays(*map(np.round, species()), categorical=["x3"]))
+    design = Design.of(training, "lqpht")
+    coefficients = np.random.default_rng(0).normal(size=design.feature_count)
+    assert design.nearest(design.terms(coefficients)) == pytest.approx(coefficients)
+
+
 def test_outputs_follow_from_raw():
     presences, background = species()
     model = fit(presences, background)
