@@ -26,9 +26,10 @@ class BoyceCurve:
         ratios = ratios[np.append(ratios[1:] != ratios[:-1], True)]
         if len(ratios) < 2:
             return np.nan
-        ranked = Ranked(ratios)
-        ranks = ranked.below(ratios) + ranked.up_to(ratios)
-        return float(np.corrcoef(ranks, np.arange(len(ratios)))[0, 1])
+        ranked, count = Ranked(ratios), len(ratios)
+        ranks = ranked.below(ratios) + ranked.up_to(ratios) - count
+        places = 2.0 * np.arange(count) + 1 - count
+        return float(ranks @ places / np.sqrt((ranks @ ranks) * (places @ places)))
 
 
 def boyce_index(
@@ -68,7 +69,11 @@ def _windows(presences: np.ndarray, landscape: np.ndarray) -> tuple[np.ndarray, 
         levels = np.union1d(presences, landscape[np.append(np.diff(landscape) > 0, True)])
         if len(levels) <= MAX_LEVELS_AS_CLASSES:
             return levels, levels
-    lowest, highest = min(presences[0], landscape[0]), max(presences[-1], landscape[-1])
+    return window_ends(min(presences[0], landscape[0]), max(presences[-1], landscape[-1]))
+
+
+def window_ends(lowest: float, highest: float) -> tuple[np.ndarray, np.ndarray]:
+    """The lower and upper ends of the windows over a continuous map with these extremes."""
     width = WINDOW_WIDTH * (highest - lowest)
     return (
         np.linspace(lowest, highest - width, WINDOW_COUNT),

@@ -7,6 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
+# A round adds a quarter to the replicates of the buffer that lacks them most.
+_GROWTH = 1.25
+# A few replicates can agree by luck, so no buffer in doubt falls far behind the others.
+_MIN_SHARE = 0.5
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -68,6 +73,20 @@ class Choice:
         doubted[self.means.argmax()] |= smaller.any()
         doubted[self.best] |= rivals.any()
         return doubted
+
+    def next_counts(self, confidence: float, limit: int) -> np.ndarray:
+        """The replicates that each buffer should have after another round. No more, once settled.
+
+        A gap is soonest known if buffers get replicates in proportion to their scores' spread, so
+        those furthest below that share catch up first.
+        """
+        doubted = self.in_doubt(confidence) & (self.counts < limit)
+        if not doubted.any():
+            return self.counts
+        spreads = np.linalg.norm(self._deviations, axis=0) * np.sqrt(self.counts) + 1e-12
+        shares = (spreads / spreads[doubted].max()).clip(_MIN_SHARE, 1)
+        wanted = np.ceil(_GROWTH * (self.counts / shares)[doubted].min() * shares).astype(int)
+        return np.where(doubted, wanted.clip(self.counts, limit), self.counts)
 
     @cached_property
     def _deviations(self) -> np.ndarray:

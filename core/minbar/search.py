@@ -12,16 +12,17 @@ from ..raster.landscape import Landscape
 from ..raster.presences import Presences
 from ..sample import MIN_PRESENCES
 from .buffers import FIRST_REPLICATES, MAX_QUICK_REPLICATES, MAX_SLOW_REPLICATES, MinBar, lay_out
+from .region import Region
 from .result import RECENT_BUFFERS, Search
-from .trial import Region, Trials
+from .trial import Trials
 
 MIN_TEST_PRESENCES = 3
 # Strict, because every round of replicates is another chance to stop too soon.
 SETTLED_CONFIDENCE = 0.995
 _READING_SHARE = 0.05
 _FIRST_PASS_SHARE = 0.4
-# Each round of replicates adds half as many as a buffer has.
-_GROWTH = 1.5
+# To map fewer values with a quick model, threads take longer to start than they save.
+_MIN_VALUES_FOR_THREADS = 2**21
 _LONG_SECONDS = 20
 
 
@@ -66,9 +67,10 @@ def search_buffers(
     presences.require_usable(fewest_presences(settings))
     layout = lay_out(presences, settings)
     region = Region.read(landscape, layout, species, progress.part(0, _READING_SHARE))
+    if learner.IS_QUICK and region.values.size < _MIN_VALUES_FOR_THREADS:
+        threads = 1
     trials = Trials(layout, region, learner, settings, seed, threads)
-    cell_counts = np.bincount(region.rings, minlength=settings.buffer_count).cumsum()
-    search = Search(species, landscape.grid, layout, cell_counts, settings.tie_margin)
+    search = Search(species, landscape.grid, layout, region.counts, settings.tie_margin)
     warnings: list[str] = []
     # Dozens of models would bury the log under the same few remarks.
     heard, middle = replace(progress, warn=warnings.append), _FIRST_PASS_SHARE
@@ -114,18 +116,21 @@ def _settle(search: Search, trials: Trials, progress: Progress) -> Search:
     """Replicate the buffers that are in doubt, until none is or they have reached the limit."""
     limit = _replicate_limit(trials)
     while search.rows and search.beats_chance().any():
-        counts = search.trials.buffer.value_counts()[search.in_doubt(SETTLED_CONFIDENCE)]
-        if not len(counts := counts[counts < limit]):
+        choice = search.choice
+        counts = choice.next_counts(SETTLED_CONFIDENCE, limit)
+        rising = counts > choice.counts
+        if not (
+            wanted := dict(zip(search.means.index[rising], counts[rising].tolist(), strict=True))
+        ):
             break
-        # The buffers with the fewest replicates are the least certain, so they catch up first.
-        target = min(round(_GROWTH * counts.min()), limit)
-        numbers = counts.index[counts < target].tolist()
-        progress.log(f"{search.species}: {target} replicates of buffers {_listed(numbers)}.")
-        for place, number in enumerate(numbers):
-            # Nobody knows how many rounds remain, so each takes a fifth of the bar that is left.
-            stretch = progress.part(0.2 * place / len(numbers), 0.2 * (place + 1) / len(numbers))
-            search = _replicate(search, trials, number, target, stretch)
-        progress = progress.part(0.2, 1)
+        listed = ", ".join(f"{count} of buffer {number}" for number, count in wanted.items())
+        progress.log(f"{search.species}: more replicates, up to {listed}.")
+        # Nobody knows how many rounds remain, so each takes a tenth of the bar that is left.
+        marks = np.linspace(0, 0.1, len(wanted) + 1)
+        for place, (number, count) in enumerate(wanted.items()):
+            stretch = progress.part(*marks[place : place + 2])
+            search = _replicate(search, trials, number, count, stretch)
+        progress = progress.part(0.1, 1)
     return search
 
 

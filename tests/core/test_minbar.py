@@ -10,15 +10,16 @@ from osgeo import ogr
 
 from nichekit.core.errors import Cancelled, InputError, NoSignal
 from nichekit.core.evaluation.boyce import boyce_index
-from nichekit.core.evaluation.roc import auc
+from nichekit.core.evaluation.roc import area_under_curve, specificity
+from nichekit.core.evaluation.thresholds import DEFAULT_RULE, choose_thresholds
 from nichekit.core.geodesy import destination, distance_km
 from nichekit.core.maxent import MaxEnt
-from nichekit.core.minbar import MinBar, search_buffers, trial
+from nichekit.core.minbar import MinBar, region, search_buffers, trial
 from nichekit.core.minbar.choice import Choice
 from nichekit.core.minbar.polygons import box_outline, circle
 from nichekit.core.minbar.result import rank_buffers
 from nichekit.core.minbar.tables import buffer_table, name_parts, r_files
-from nichekit.core.minbar.trial import hold_out
+from nichekit.core.minbar.trial import draw_share
 from nichekit.core.model import Model
 from nichekit.core.progress import Progress
 from nichekit.core.raster.crs import WGS84, spatial_reference, transform
@@ -84,6 +85,9 @@ class Spy(Model):
         self.samples.append(sample)
         return self
 
+    def refit(self, earlier, *rest):
+        return self.fit(*rest)
+
     def suitability(self, values):
         return values[:, 1].astype(float)
 
@@ -91,18 +95,24 @@ class Spy(Model):
 @pytest.fixture
 def spied(landscape, monkeypatch):
     """For each model: its training cells, background, and partial and total (test, area) cells."""
-    spy, tests = Spy(), []
+    spy, tests, areas, surfaces = Spy(), [], [], region.Region.surfaces
 
-    def watch(presences, scores, weights):
-        tests.append((set(presences), set(scores)))
+    def watch_tests(presences, scores, weights):
+        tests.append(set(presences))
         return 0.5
 
-    monkeypatch.setattr("nichekit.core.minbar.trial.boyce_index", watch)
+    def watch_areas(self, scores, marks, buffer):
+        areas.extend([set(scores[: self.counts[buffer]]), set(scores)])
+        return surfaces(self, scores, marks, buffer)
+
+    monkeypatch.setattr(region, "boyce_index", watch_tests)
+    monkeypatch.setattr(region.Region, "surfaces", watch_areas)
     search(landscape, learner=spy, replicates=3)
     assert len(spy.samples) == 15
+    pairs = list(zip(tests, areas, strict=True))
     return [
         (set(sample.presences[:, 1]), set(sample.background[:, 1]), part, tot)
-        for sample, part, tot in zip(spy.samples, tests[::2], tests[1::2], strict=True)
+        for sample, part, tot in zip(spy.samples, pairs[::2], pairs[1::2], strict=True)
     ]
 
 
@@ -144,14 +154,55 @@ def test_scores_are_those_of_the_plain_calculation(landscape, spied, monkeypatch
     for name, (test, area) in zip(("part", "tot"), spied[3][2:], strict=True):
         test, cells, others = (np.array(list(each), int) for each in (test, area, area - present))
         assert scores[f"bi_{name}"] == pytest.approx(boyce_index(test, cells, areas[cells]))
-        assert scores[f"auc_{name}"] == pytest.approx(auc(test, others, areas[others]))
+        assert scores[f"auc_{name}"] == pytest.approx(area_under_curve(test, others, areas[others]))
 
 
-@given(st.lists(st.integers(0, 40), min_size=1, max_size=8), st.integers(50, 90))
-def test_every_buffer_holds_out_its_share(steps, percent):
+MAPS = {
+    "even": lambda x: x,
+    "crowded at zero": lambda x: x**60,
+    "plateaus at both ends": lambda x: (3 * x - 1).clip(0, 1),
+    "votes": lambda x: np.round(x, 1).astype(np.float32),
+    "present or absent": lambda x: np.round(x - 0.1),
+    "flat": lambda x: 0 * x + 0.3,
+}
+
+
+@pytest.mark.parametrize("kind", MAPS)
+@given(seed=st.integers(0, 10**6))
+def test_pooled_cells_give_the_scores_of_all_the_cells(kind, seed):
+    rng, counts = np.random.default_rng(seed), np.array([300, 3000])
+    scores, areas = MAPS[kind](rng.random(3000)), rng.uniform(1, 9, 3000)
+    present = np.concatenate([np.arange(20), 300 + np.arange(40)])
+    tests, trained = scores[present[:10]], scores[present[10:20]] - rng.choice([0, 0.01])
+    cells = region.Region((), np.empty((0, 3000)), areas, counts, present)
+    pooled = cells.surfaces(scores, np.concatenate([tests, trained]), 0)
+    for surface, count in zip(pooled, counts, strict=True):
+        others = np.setdiff1d(np.arange(count), present)
+        cut = choose_thresholds(trained, scores[others], areas[others])
+        assert choose_thresholds(trained, surface.scores, surface.other_areas) == cut
+        found = surface.judge(tests, cut[DEFAULT_RULE], "")
+        assert [found[name] for name in ("bi_", "auc_", "spec_", "others_")] == pytest.approx(
+            [
+                boyce_index(tests, scores[:count], areas[:count]),
+                area_under_curve(tests, scores[others], areas[others]),
+                specificity(scores[others].astype(float), cut[DEFAULT_RULE], areas[others]),
+                len(others),
+            ],
+            abs=1e-9,
+            nan_ok=True,
+        )
+
+
+@given(st.lists(st.integers(0, 40), min_size=1, max_size=8), st.integers(1, 100))
+def test_every_buffer_draws_its_share(steps, percent):
     counts = np.cumsum(steps)
-    held = hold_out(counts, percent, np.random.default_rng(0))
-    assert [np.sum(~held[:count]) for count in counts] == list(counts * percent // 100)
+    drawn = draw_share(counts, percent, np.random.default_rng(0))
+    assert [np.sum(drawn[:count]) for count in counts] == list(counts * percent // 100)
+
+
+def test_a_wider_buffer_keeps_the_background_of_a_narrower_one(spied):
+    for (_, inner, (_, area), _), (_, outer, *_) in zip(spied, spied[3:], strict=False):
+        assert inner == outer & area
 
 
 def test_buffers_hold_equal_shares_of_the_records(landscape, whole_search):
@@ -212,7 +263,7 @@ def test_a_species_with_no_usable_buffer_is_refused(landscape):
 
 
 def test_an_extent_too_large_for_memory_is_refused(landscape, monkeypatch):
-    monkeypatch.setattr(trial, "MAX_VALUES", 1000)
+    monkeypatch.setattr(region, "MAX_VALUES", 1000)
     with pytest.raises(InputError, match="more than 100 cells"):
         search(landscape)
 
@@ -330,6 +381,12 @@ def test_replicates_go_to_close_buffers_until_every_seed_agrees(landscape, monke
             assert counts == [3] * 5 if replicates else counts[0] == 5 < counts[2]
             assert ("did not settle" in said) == bool(replicates)
     assert winners[None] == {3} != winners[3]
+
+
+def test_the_noisier_of_two_close_buffers_gets_more_replicates():
+    scores = np.array([0.5, 0.869, 0.9]) + np.outer([1, -1] * 10, [0.01, 0.05, -0.01])
+    assert Choice(scores, 0.03).next_counts(0.995, 200).tolist() == [20, 25, 20]
+    assert Choice(scores, 0.03).next_counts(0.995, 22).tolist() == [20, 22, 20]
 
 
 def test_a_choice_on_the_edge_stops_at_the_limit_and_says_so(landscape, monkeypatch):
