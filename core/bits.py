@@ -1,4 +1,4 @@
-"""The fast array operations of GARP and the trees: bit sets, intervals and small products.
+"""Fast array operations for fitting and mapping: bit sets, intervals and small products.
 
 Sets are the bits of 64-bit words. Member i is bit i % 64 of word i // 64.
 """
@@ -9,8 +9,11 @@ from functools import reduce
 import numpy as np
 
 WORD = 64
-_BUCKETS = 4096
+_BUCKETS_PER_EDGE = 128
+_MAX_BUCKETS = 2**16
 MAX_MULTIPLICATIONS = 262_144
+
+Arrays = Sequence[np.ndarray] | np.ndarray
 
 
 def pack(members: np.ndarray) -> np.ndarray:
@@ -57,7 +60,7 @@ def lowest(words: np.ndarray) -> np.ndarray:
     return count(~words & (words - np.uint64(1)))
 
 
-def common(tables: Sequence[np.ndarray], rows: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+def common(tables: Arrays, rows: Arrays) -> np.ndarray:
     """The members (cell, word) that are in each cell's row of every table (row, word).
 
     >>> common([np.array([[0b011], [0b110]]), np.array([[0b101]])], np.array([[0, 1], [0, 0]]))
@@ -81,24 +84,45 @@ class Intervals:
 
     def __init__(self, edges: np.ndarray) -> None:
         self._edges = edges
+        self._count = min(_BUCKETS_PER_EDGE * (len(edges) + 1), _MAX_BUCKETS)
         first, last = edges[[0, -1]].clip(-1e30, 1e30) if len(edges) else (0, 0)
-        width = (last - first) / (_BUCKETS - 4) if last - first > 1e-30 else 1
+        width = (last - first) / (self._count - 4) if last - first > 1e-30 else 1
         self._origin, self._scale = np.float32(first - 2 * width), np.float32(1 / width)
-        edges_in = np.bincount(self._buckets(edges), minlength=_BUCKETS)
+        edges_in = np.bincount(self._buckets(edges), minlength=self._count)
         self._table = np.where(edges_in, -1, edges_in.cumsum())
 
     def of(self, values: np.ndarray) -> np.ndarray:
-        found = self._table.take(self._buckets(values))
+        # NaN has no bucket, and must not stop the lookup.
+        found = self._table.take(self._buckets(values), mode="clip")
         near_edge = (found < 0).nonzero()
         found[near_edge] = self._edges.searchsorted(values[near_edge], "right")
         return found
 
     def _buckets(self, values: np.ndarray) -> np.ndarray:
         """Never lower for a higher value, whatever the rounding, so single precision will do."""
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore", invalid="ignore"):
             places = np.subtract(values, self._origin, dtype=np.float32)
             places *= self._scale
-        return places.clip(0, _BUCKETS - 1, out=places).astype(np.intp)
+            return places.clip(0, self._count - 1, out=places).astype(np.intp)
+
+
+class Polyline:
+    """`np.interp(values, x, y)` by the same arithmetic, but with no binary search.
+
+    >>> Polyline(np.array([1.0, 2, 2, 4]), np.array([0.0, 1, 5, 7])).at(np.array([0, 1.5, 2, 3, 9]))
+    array([0. , 0.5, 5. , 6. , 7. ])
+    """
+
+    def __init__(self, x: np.ndarray, y: np.ndarray) -> None:
+        self._intervals = Intervals(x)
+        # Each interval's start and slope. No value falls between two equal x.
+        self._x, self._y = np.append(x[0], x), np.append(y[0], y)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            self._slopes = np.pad(np.diff(y) / np.diff(x), 1)
+
+    def at(self, values: np.ndarray) -> np.ndarray:
+        own = self._intervals.of(values)
+        return self._slopes.take(own) * (values - self._x.take(own)) + self._y.take(own)
 
 
 def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:

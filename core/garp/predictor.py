@@ -52,9 +52,8 @@ class Predictor:
         offsets = (np.arange(len(self._starts)) // count * bits.WORD - self._starts).astype(kind)
         for cells, fired in self._fired(values):
             first = bits.lowest(fired & (self._present | self._absent))
-            found = np.maximum(
-                first + offsets[:, None], (first == bits.WORD) * kind.type(self.no_rule)
-            )
+            silent = (first == bits.WORD) * kind.type(self.no_rule)
+            found = np.maximum(first + offsets[:, None], silent)
             ranks[:, cells] = found.reshape(-1, count, found.shape[1]).min(axis=0)
         return ranks
 
@@ -70,9 +69,8 @@ class Predictor:
             leading &= self._present
             found = leading != 0
             for page in reversed(range(count, len(found), count)):
-                found[page - count : page] |= (
-                    undenied[page - count : page] & found[page : page + count]
-                )
+                before = slice(page - count, page)
+                found[before] |= undenied[before] & found[page : page + count]
             says[:, cells] = found[:count]
         return says
 
@@ -119,9 +117,8 @@ class _Boxes:
             rule, edges, switch_points = rules.switch_points(variable)
             switches = np.zeros((len(edges) + 1, word_count), np.uint64)
             switches[0] = every ^ _with_bits(word_count, word[rule], place[rule])
-            np.bitwise_xor.at(
-                switches, (switch_points, word[rule]), np.tile(bits.bit(place[rule]), (2, 1))
-            )
+            for interval in switch_points:
+                np.bitwise_xor.at(switches, (interval, word[rule]), bits.bit(place[rule]))
             self._intervals[variable] = Intervals(edges)
             self._satisfied.append(np.bitwise_xor.accumulate(switches))
 
@@ -138,7 +135,7 @@ class _Boxes:
 
 
 class _Logits:
-    """Logit rules."""
+    """Logit rules, over the variables that any of them uses."""
 
     def __init__(self, rules: Rules, page_count: int, page: np.ndarray, place: np.ndarray) -> None:
         self._used = used = np.flatnonzero(rules.uses.any(axis=0))

@@ -5,10 +5,12 @@ from __future__ import annotations
 import zlib
 from base64 import b64decode, b64encode
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from ..bits import Polyline
 from ..progress import SILENT, Progress
 from ..sample import Sample, Variable
 from .mop import mop
@@ -94,9 +96,10 @@ class Calibration:
             return ~np.isin(values, seen)
         novel = np.zeros(len(values), bool)
         # Slices, since numpy 1 would round a lone number to the values' precision.
-        if len(values) and float(values.min()) < seen[0]:
+        # Negated tests, since one NaN makes both extremes NaN.
+        if len(values) and not float(values.min()) >= seen[0]:
             novel |= values < seen[:1]
-        if len(values) and float(values.max()) > seen[-1]:
+        if len(values) and not float(values.max()) <= seen[-1]:
             novel |= values > seen[-1:]
         return novel
 
@@ -116,11 +119,16 @@ class Calibration:
         lowest, highest = reference[0], reference[-1]
         if self.variables[number].categorical or lowest == highest:
             return np.where(np.isin(values, reference), 100.0, UNSEEN)
-        # Negated, so that tied quantiles count only the values that are strictly smaller.
-        percent_smaller = np.interp(-values, -reference[::-1], np.linspace(100, 0, len(reference)))
-        within = 100 - np.abs(2 * percent_smaller - 100)
-        margin = np.minimum(values - lowest, highest - values)
-        return np.where(margin < 0, margin * (100 / (highest - lowest)), within)
+        similarity = 100 - np.abs(2 * self._percents_smaller[number].at(-values) - 100)
+        beyond = np.flatnonzero(self.is_novel_in(number, values))
+        margin = np.minimum(values[beyond] - lowest, highest - values[beyond])
+        similarity[beyond] = margin * (100 / (highest - lowest))
+        return similarity
+
+    @cached_property
+    def _percents_smaller(self) -> list[Polyline]:
+        """Of negated values, so that tied quantiles count only those that are strictly smaller."""
+        return [Polyline(-each[::-1], np.linspace(100, 0, len(each))) for each in self.references]
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values, without the variables."""

@@ -76,6 +76,16 @@ def test_intervals_match_a_binary_search(edges, values, kind):
     assert Intervals(edges).of(values).tolist() == edges.searchsorted(values, "right").tolist()
 
 
+@given(st.integers(0, 10**6), st.integers(1, 200))
+def test_a_polyline_is_numpys_interpolation(seed, count):
+    rng = np.random.default_rng(seed)
+    x, y = np.sort(rng.lognormal(size=count).round(1)), rng.normal(size=count)
+    values = np.concatenate([x, rng.normal(1, 5, 300)])
+    found, expected = bits.Polyline(x, y).at(values), np.interp(values, x, y)
+    # Some builds of numpy round a product and a sum as one.
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-14)
+
+
 @pytest.mark.parametrize("shape", [(40, 3000, 40), (60, 60, 900)])
 def test_a_product_in_pieces_is_the_product(shape):
     rng = np.random.default_rng(0)

@@ -64,6 +64,12 @@ def test_unseen_classes_and_changed_constants_are_novel():
     assert calibration.is_novel(np.array([[5, 7], [3, 7], [1, 8]])).tolist() == [False, True, True]
 
 
+def test_a_missing_value_leaves_the_other_cells_their_novelty():
+    calibration = Calibration.of(Sample.from_arrays([[5]], np.linspace(0, 10, 101)[:, None]))
+    found = calibration.similarity(np.array([[-1], [np.nan], [15]]))
+    np.testing.assert_allclose(found, [-10, np.nan, -50])
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_mop_follows_its_definition(seed):
     rng = np.random.default_rng(seed)
