@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -159,7 +159,7 @@ class Projector:
 
     def _write(self, landscape: Landscape, stem: str, progress: Progress, threads: int) -> None:
         saved, votes = self.saved, []
-        (main,) = model_maps(saved, {OUTPUT: self.folder / f"{stem}.tif"})
+        main = replace(self._main_map, path=self.folder / f"{stem}.tif")
         if members := list(saved.model.members().values()):
             # The model is the mean of its members, so each is computed once for all the maps.
             main = replace(
@@ -170,6 +170,11 @@ class Projector:
                 votes.append(Map(path, main.compute, np.uint8, finish=cut))
         mask = self.mask and Area.on_grid(self.mask.outline, landscape.grid)
         write_projection(saved.calibration, landscape, [main], votes, progress, threads, mask)
+
+    @cached_property
+    def _main_map(self) -> Map:
+        """Made once, since a large model's digest takes a while."""
+        return model_maps(self.saved, {OUTPUT: self.folder})[0]
 
     def _member_map(self, number: int, stem: str) -> Path:
         return self.scratch / f"{number}_{stem}.tif"

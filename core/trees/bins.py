@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from ..bits import Intervals
 from ..progress import Progress
 from ..sample import Sample, Variable
 
@@ -42,13 +44,16 @@ class Bins:
         [[0, 1, 2], [1, 0, 63]]
         """
         codes = np.empty(values.shape[::-1], np.uint8)
-        for variable, marks, column, out in zip(
-            self.variables, self.marks, values.T, codes, strict=True
-        ):
-            out[:] = np.searchsorted(marks, column)
-            if variable.categorical:
-                out[marks.take(out, mode="clip") != column] = _OTHER_CLASSES
+        for number, (column, out) in enumerate(zip(values.T, codes, strict=True)):
+            out[:] = self._intervals[number].of(column)
+            if self.variables[number].categorical:
+                out[self.marks[number].take(out, mode="clip") != column] = _OTHER_CLASSES
         return codes
+
+    @cached_property
+    def _intervals(self) -> list[Intervals]:
+        """A value that equals a mark is in the bin below it."""
+        return [Intervals(np.nextafter(np.array(each, float), np.inf)) for each in self.marks]
 
 
 def _commonest(classes: np.ndarray, shares: np.ndarray) -> np.ndarray:

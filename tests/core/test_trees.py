@@ -19,6 +19,8 @@ from nichekit.core import (
 )
 from nichekit.core.errors import Cancelled
 from nichekit.core.progress import SILENT, Progress
+from nichekit.core.sample import Variable
+from nichekit.core.trees import leaves
 from nichekit.core.trees.bins import Bins
 from nichekit.core.trees.growth import LEAF, Grower, Rows
 
@@ -67,6 +69,23 @@ def test_bit_sets_give_what_a_walk_down_each_tree_gives(learner):
     pairs = np.indices((model.tree_count, len(values))).reshape(2, -1)
     together = Grower(model.bins, model.bins.codes(values), 3, 3, 1).walk(model.trees, *pairs)
     assert np.array_equal(np.bincount(pairs[1], together), walked)
+
+
+@each_learner
+@pytest.mark.parametrize("spread", [[0, 0, 1], [0.1, 0.1, 1], [0.1, 3, 1], [3, 0.1, 1]])
+def test_cells_that_share_their_bins_get_their_own_sums(learner, spread, monkeypatch):
+    monkeypatch.setattr(leaves, "_MAX_WORDS_IN_A_TABLE", 7)
+    model, values = learner.fit(species()), cells(2000, 9) * spread
+    pairs = np.indices((model.tree_count, len(values))).reshape(2, -1)
+    walked = Grower(model.bins, model.bins.codes(values), 3, 3, 1).walk(model.trees, *pairs)
+    assert np.array_equal(model.total(values), model.unit * np.bincount(pairs[1], walked))
+    assert model.total(values[:0]).shape == (0,)
+
+
+def test_a_value_on_a_border_is_in_the_bin_below():
+    bins = Bins((Variable("heat"),), (np.array([0.5, 0.5, 2]),))
+    values = np.array([[0.5], [np.nextafter(0.5, 1)], [2], [2.1]])
+    assert bins.codes(values).tolist() == [[0, 2, 2, 3]]
 
 
 @pytest.mark.parametrize("seed", range(12))
