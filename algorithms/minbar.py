@@ -9,6 +9,7 @@ from qgis.core import (
 from ..core.history import Topic
 from ..core.minbar import MinBar, Search, search_each
 from ..core.minbar.polygons import box_outline, circle
+from ..core.minbar.search import describe_replicates
 from ..core.minbar.tables import best_table, buffer_table, r_files
 from ..core.raster.crs import WGS84
 from ..core.raster.extraction import extract
@@ -60,9 +61,10 @@ class MinBarBufferSearch(Algorithm):
     <p>Ten <b>buffers</b> are the paper's. One with fewer than eight occupied cells is skipped.
     Leave <b>replicates</b> empty, and close buffers are modelled again until the choice is
     settled. Give the <b>learner</b> and its settings that the final model will have.</p>
-    <p><b>Time:</b> a search fits 50 models, and more to settle the choice. That takes seconds
-    with MaxEnt. <b>With GARP or another learner, allow 50 to 200 times a single run</b>, which can
-    be a quarter of an hour. After the first model, the log forecasts the time of a long search.</p>
+    <p><b>Time:</b> a search fits 50 models, and more to settle the choice. With MaxEnt that takes
+    seconds, or minutes on a million cells. <b>With GARP, allow one to three minutes</b> for three
+    layers of 100,000 cells, and more for larger studies. The log forecasts a long search as soon
+    as the first model is fitted.</p>
     <p>The four <b>stopping rules</b> save time on wide ranges, and the first one met ends the
     search. Use the partial index to describe a niche and the total index to transfer a model.
     For the SD rules the paper suggests 0.006. Give a <b>centre</b> if the mean of the records
@@ -121,7 +123,9 @@ class MinBarBufferSearch(Algorithm):
             Topic.AREA,
             f"Of {settings.buffer_count} buffers modelled with {learner.NAME} (seed {job.seed}), "
             f"MinBAR (Rotllan-Puig and Traveset 2021) chose a radius of {radii} for the "
-            "calibration area.",
+            "calibration area. It took the smallest buffer whose mean Boyce index was within "
+            f"{settings.tie_margin:g} of the highest (replicates per buffer: "
+            f"{describe_replicates(searches)}).",
         )
         return minbar_findings(searches)
 

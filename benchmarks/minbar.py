@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measure import DATA, against_peer, has_data, run, show, time_run
+from measure import DATA, Timing, against_peer, has_data, show, time_run
 from osgeo import gdal
 from scipy.ndimage import zoom
 
@@ -30,11 +30,15 @@ def shared_study(name: str) -> dict:
     return {"OCCURRENCES": points_layer(DATA / name / "occurrences.csv"), "LAYERS": layers}
 
 
-def count_winners(name: str, study: dict) -> None:
-    radii = Counter(
-        f"{run('minbar', **study, SEED=seed)['BEST_RADIUS_KM']:,.0f} km" for seed in SEEDS
-    )
+def count_winners(name: str, study: dict, folder: Path) -> list[Timing]:
+    outputs = {"OUTPUT_FOLDER": str(folder / "tables"), "REPORT": str(folder / "report.html")}
+    timings = [time_run("minbar", **study, **outputs, SEED=seed) for seed in SEEDS]
+    radii = Counter(f"{each.result['BEST_RADIUS_KM']:,.0f} km" for each in timings)
     show(f"MinBAR, {name}: best radius over {len(SEEDS)} seeds", dict(radii))
+    timings.sort(key=lambda timing: timing.seconds)
+    show("  the median seed, with the report", timings[len(timings) // 2])
+    show("  the slowest seed", timings[-1])
+    return timings
 
 
 def check_boyce() -> None:
@@ -99,11 +103,13 @@ def main() -> None:
         if has_data():
             check_boyce()
             time_linaria(Path(name))
-            for species in ("bradypus", "linaria"):
-                count_winners(species.capitalize(), shared_study(species))
+            slowest = count_winners("Linaria", shared_study("linaria"), Path(name))[-1]
+            show("  against R", against_peer(slowest, "the R package", R_PACKAGE_SECONDS))
+            count_winners("Bradypus", shared_study("bradypus"), Path(name))
         example = write_example(Path(name) / "example")
         layers = list(map(str, example.present))
-        count_winners("the example", {"OCCURRENCES": str(example.occurrences), "LAYERS": layers})
+        study = {"OCCURRENCES": str(example.occurrences), "LAYERS": layers}
+        count_winners("the example", study, Path(name))
         records, layers = write_large_study(Path(name))
         timing = time_run(
             "minbar", OCCURRENCES=points_layer(records), LAYERS=layers, REPLICATES=3, SEED=1

@@ -85,6 +85,11 @@ class Search:
         variance = (2 / count + (1 / means.tests_tot - 1 / count) / self.choice.counts) / 12
         return means.auc_tot - 0.5 > ndtri(1 - _SIGNIFICANCE / len(means)) * np.sqrt(variance)
 
+    @property
+    def has_signal(self) -> bool:
+        """Whether the best buffer beats chance."""
+        return bool(self.beats_chance()[self.best.buffer])
+
     @cached_property
     def buffers(self) -> pd.DataFrame:
         """A row per buffer, with means over its replicates. A skipped buffer has empty scores."""

@@ -1,6 +1,6 @@
 """The search: model each buffer from the centre outwards, then again until the best is settled."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +11,8 @@ from ..progress import SILENT, Progress
 from ..raster.landscape import Landscape
 from ..raster.presences import Presences
 from ..sample import MIN_PRESENCES
-from .buffers import FIRST_REPLICATES, MAX_QUICK_REPLICATES, MAX_SLOW_REPLICATES, MinBar, lay_out
+from .buffers import FIRST_REPLICATES, MinBar, lay_out
+from .forecast import Forecaster
 from .region import Region
 from .result import RECENT_BUFFERS, Search
 from .trial import Trials
@@ -23,7 +24,6 @@ _READING_SHARE = 0.05
 _FIRST_PASS_SHARE = 0.4
 # To map fewer values with a quick model, threads take longer to start than they save.
 _MIN_VALUES_FOR_THREADS = 2**21
-_LONG_SECONDS = 20
 
 
 def search_each(
@@ -92,14 +92,14 @@ def search_buffers(
 def _widen(search: Search, trials: Trials, progress: Progress) -> Search:
     """The first replicates of each buffer, until a stopping rule is met."""
     count = trials.settings.replicates or FIRST_REPLICATES
-    # Every model scores the whole extent, and fitting grows with the buffer.
-    marks = np.cumsum([0, *(search.cell_counts + search.cell_counts[-1] / 3)])
+    forecaster = Forecaster(trials)
+    marks = np.cumsum([0, *forecaster.efforts])
     for index, radius in enumerate(search.layout.radii_km):
         stretch = progress.part(*marks[index : index + 2] / marks[-1])
         search = replace(search, notes=[*search.notes, _reason_to_skip(index, trials)])
-        if not search.rows:
-            search = _replicate(search, trials, index + 1, 1, stretch.part(0, 0))
-            _forecast(search, trials, progress)
+        search = _replicate(search, trials, index + 1, 1, stretch.part(0, 0))
+        if not search.notes[-1] and (wait := forecaster.of_widening(search)):
+            progress.log(f"{search.species}: {wait}")
         search = _replicate(search, trials, index + 1, count, stretch)
         if not search.notes[-1] and search.means.flat.iloc[-1] == 1:
             search = _skip(search, index + 1, "Its maps are flat, so they have no Boyce index.")
@@ -114,23 +114,23 @@ def _widen(search: Search, trials: Trials, progress: Progress) -> Search:
 
 def _settle(search: Search, trials: Trials, progress: Progress) -> Search:
     """Replicate the buffers that are in doubt, until none is or they have reached the limit."""
-    limit = _replicate_limit(trials)
+    is_first = True
     while search.rows and search.beats_chance().any():
-        choice = search.choice
-        counts = choice.next_counts(SETTLED_CONFIDENCE, limit)
-        rising = counts > choice.counts
-        if not (
-            wanted := dict(zip(search.means.index[rising], counts[rising].tolist(), strict=True))
-        ):
+        counts = search.choice.next_counts(SETTLED_CONFIDENCE, trials.replicate_limit)
+        rising = counts > search.choice.counts
+        wanted = dict(zip(search.means.index[rising], counts[rising].tolist(), strict=True))
+        if not wanted:
             break
-        listed = ", ".join(f"{count} of buffer {number}" for number, count in wanted.items())
-        progress.log(f"{search.species}: more replicates, up to {listed}.")
+        if is_first and (wait := Forecaster(trials).of_settling(search, SETTLED_CONFIDENCE)):
+            progress.log(f"{search.species}: {wait}")
+        listed = ", ".join(f"{number} to {count}" for number, count in wanted.items())
+        progress.log(f"{search.species}: raising the replicates of buffer {listed}.")
         # Nobody knows how many rounds remain, so each takes a tenth of the bar that is left.
         marks = np.linspace(0, 0.1, len(wanted) + 1)
         for place, (number, count) in enumerate(wanted.items()):
             stretch = progress.part(*marks[place : place + 2])
             search = _replicate(search, trials, number, count, stretch)
-        progress = progress.part(0.1, 1)
+        progress, is_first = progress.part(0.1, 1), False
     return search
 
 
@@ -167,30 +167,9 @@ def _reason_to_skip(index: int, trials: Trials) -> str:
     return "It holds the same presences as the buffer before." if is_repeat else ""
 
 
-def _replicate_limit(trials: Trials) -> int:
-    usual = MAX_QUICK_REPLICATES if trials.learner.IS_QUICK else MAX_SLOW_REPLICATES
-    return trials.settings.max_replicates or usual
-
-
-def _forecast(search: Search, trials: Trials, progress: Progress) -> None:
-    """From the time of the first model, say how long a slow search will take."""
-    if not search.rows:
-        return
-    seconds, settings = search.rows[0]["seconds"], trials.settings
-    per_replicate = seconds * (settings.buffer_count - len(search.notes) + 1)
-    if (least := per_replicate * (settings.replicates or FIRST_REPLICATES)) > _LONG_SECONDS:
-        most = per_replicate * _replicate_limit(trials)
-        settling = f", or up to {most / 60:,.1f} if the choice is close" * (not settings.replicates)
-        progress.log(
-            f"{search.species}: the first model took {seconds:.1f} s. At that pace the search will "
-            f"take {least / 60:,.1f} minutes{settling}. Wider buffers can be slower. To shorten "
-            "it, cancel and give fewer buffers or replicates."
-        )
-
-
 def _cautions(search: Search, settings: MinBar) -> Iterator[str]:
     best = search.best.buffer
-    if not search.beats_chance()[best]:
+    if not search.has_signal:
         yield (
             "the best buffer's models are no better than chance on the records held back, so its "
             "choice means nothing. Try other layers or more records."
@@ -202,9 +181,11 @@ def _cautions(search: Search, settings: MinBar) -> Iterator[str]:
             f"seed may choose another buffer. {remedy}, or take the larger to be safe."
         )
     if search.best.left_out:
+        other = search.buffers.left_out[search.buffers.tied].idxmin()
+        instead = f" That of buffer {other} is as good, and {search.describe_area(other)}."
         yield (
             f"the best calibration area {search.describe_area(best)}. A model that has it as its "
-            "mask will not learn from them."
+            f"mask will not learn from them.{instead if other != best else ''}"
         )
 
 
@@ -238,3 +219,9 @@ def stopping_rule(means: Mapping[str, float], settings: MinBar) -> str:
 
 def describe_scores(means: Mapping[str, float]) -> str:
     return f"Boyce index {means['bi_part']:.3f} partial, {means['bi_tot']:.3f} total."
+
+
+def describe_replicates(searches: Iterable[Search]) -> str:
+    """The fewest and the most that a buffer had."""
+    counts = np.concatenate([search.choice.counts for search in searches])
+    return " to ".join(map(str, sorted({counts.min(), counts.max()})))

@@ -12,7 +12,7 @@ from ..evaluation.validation import FlatModel
 from ..model import Learner, Model, in_slices
 from ..progress import Progress
 from ..sample import Sample
-from .buffers import Layout, MinBar
+from .buffers import MAX_QUICK_REPLICATES, MAX_SLOW_REPLICATES, Layout, MinBar
 from .region import Region
 
 
@@ -46,6 +46,11 @@ class Trials:
     seed: int
     threads: int
     latest: dict[int, Model] = field(default_factory=dict)
+
+    @property
+    def replicate_limit(self) -> int:
+        usual = MAX_QUICK_REPLICATES if self.learner.IS_QUICK else MAX_SLOW_REPLICATES
+        return self.settings.max_replicates or usual
 
     def run(self, buffer: int, replicate: int, progress: Progress) -> dict[str, float]:
         """A model's scores in its calibration area (_part) and the species' whole extent (_tot).

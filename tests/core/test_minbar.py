@@ -1,3 +1,4 @@
+import re
 from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
 
@@ -426,7 +427,25 @@ def test_a_slow_search_forecasts_its_time_after_one_model(landscape, monkeypatch
     progress = Progress(log=lambda line: lines.append((len(spy.samples), line)))
     search(landscape, learner=spy, options={"progress": progress})
     assert lines[0][0] == 1
-    assert "will take 1.0 minutes" in lines[0][1]
+    assert "will take about 60 seconds." in lines[0][1]
+    assert sum("will take" in line for _, line in lines) == 1
+
+
+def test_the_forecast_is_raised_when_wider_buffers_prove_slower(landscape, monkeypatch):
+    clock, lines = iter(np.arange(20.0) ** 3), []
+    monkeypatch.setattr(trial, "time", SimpleNamespace(perf_counter=lambda: next(clock)))
+    found = search(landscape, learner=Spy(), options={"progress": Progress(log=lines.append)})
+    last = [line for line in lines if "will take" in line][-1]
+    minutes = float(re.search(r"about (\d+) minutes", last)[1])
+    assert minutes == pytest.approx(found.trials.seconds.sum() / 60, rel=0.4)
+
+
+def test_the_warning_of_lost_presences_offers_a_tied_buffer_that_keeps_them(landscape, monkeypatch):
+    _, said = scripted(landscape, monkeypatch, [0.9] * 5, 0.001)
+    assert "buffer 5 is as good, and holds all" in said
+    _, said = scripted(landscape, monkeypatch, [0.9] + [0.5] * 4, 0.001)
+    assert "will not learn from them" in said
+    assert "is as good" not in said
 
 
 def test_loess_is_a_weighted_line_at_each_place():

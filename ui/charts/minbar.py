@@ -11,7 +11,7 @@ from osgeo import ogr
 
 from ...core.minbar import Search
 from ...core.minbar.polygons import box_outline
-from ...core.minbar.search import describe_scores
+from ...core.minbar.search import describe_replicates, describe_scores
 from ...core.minbar.tables import buffer_table, ranking_table
 from ...core.raster.crs import WGS84
 from ...core.raster.grid import Grid
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 # The R package's settings.
 _LOESS_SPAN, _MIN_LOESS_POINTS = 0.8, 5
+_MAX_TICKS = 10
 _INDICES = (
     ("bi_part", "Partial (buffer)", BLUE, "o"),
     ("bi_tot", "Total (extent)", ORANGE, "s"),
@@ -72,7 +73,7 @@ def buffer_chart(search: Search, chosen: int = 0) -> Chart:
         f"Boyce index by buffer: {search.species}",
         "A buffer's score is the mean of its partial and total Boyce index. Bars are 95 % "
         "intervals over the splits of these records. Buffers in the green band are tied with the "
-        "highest, and the smallest of them is the best. Numbers along the top name the buffers.",
+        "highest, and the smallest of them is the best.",
         partial(_draw_scores, search, chosen),
     )
 
@@ -100,29 +101,37 @@ def _verdict(search: Search) -> str:
         f"number {best.buffer}, {best.radius_km:,.1f} km around longitude {longitude:.3f}, "
         f"latitude {latitude:.3f}. {describe_scores(best)}"
     )
-    tied, counts = search.buffers.index[search.buffers.tied].drop(best.buffer), search.choice.counts
+    if not search.has_signal:
+        verdict += " Its models are no better than chance, so this choice means nothing."
+    tied = search.buffers.index[search.buffers.tied].drop(best.buffer)
     verdict += f" Its calibration area {search.describe_area(best.buffer)}."
     if len(tied):
         verdict += f" Larger buffers that are as good: {', '.join(map(str, tied))}."
     if search.ranked()[0] != best.buffer:
         verdict += f" The paper's ranks put {search.ranked()[0]} first."
-    spanned = " to ".join(map(str, sorted({counts.min(), counts.max()})))
-    verdict += f" Replicates per buffer: {spanned}."
+    verdict += f" Replicates per buffer: {describe_replicates([search])}."
     return verdict + (f" The search stopped as {search.stopped}." if search.stopped else "")
 
 
 def _draw_scores(search: Search, chosen: int, figure: Figure) -> None:
+    """Buffers are evenly spaced, since a few distant records would crowd the rest together."""
     axes, buffers = figure.subplots(), search.buffers
     highest = buffers.score.max()
     axes.axhspan(highest - search.tie_margin, highest, color=GREEN, alpha=0.15, linewidth=0)
     for tied, rows in buffers.loc[search.means.index].groupby("tied"):
         colour, fill, label = (GREEN, GREEN, "Tied") if tied else (INK, "white", "Worse")
-        axes.vlines(rows.radius_km, rows.score_low, rows.score_high, color=colour, linewidth=1)
-        axes.plot(rows.radius_km, rows.score, "o", color=colour, mfc=fill, ms=4, label=label)
+        axes.vlines(rows.buffer, rows.score_low, rows.score_high, color=colour, linewidth=1)
+        axes.plot(rows.buffer, rows.score, "o", color=colour, mfc=fill, ms=4, label=label)
     if chosen:
-        axes.axvline(buffers.radius_km[chosen], color=SKY, alpha=0.35, linewidth=10, zorder=0)
-    axes.set(xlabel="Buffer radius (km)", ylabel="Mean Boyce index")
-    _mark_buffers(figure, axes, search)
+        axes.axvspan(chosen - 0.3, chosen + 0.3, color=SKY, alpha=0.35, linewidth=0, zorder=0)
+    named = buffers.iloc[:: -(-len(buffers) // _MAX_TICKS)]
+    digits = 0 if buffers.radius_km.max() >= 100 else 1
+    axes.set(xlabel="Buffer", ylabel="Mean Boyce index", xticks=named.buffer)
+    axes.set_xlim(0.5, len(buffers) + 0.5)
+    above = axes.secondary_xaxis("top")
+    above.set_xticks(named.buffer, [f"{km:,.{digits}f}" for km in named.radius_km], fontsize=7)
+    above.set_xlabel("Radius (km)")
+    _mark_buffers(figure, axes, search, "buffer")
 
 
 def _draw_indices(search: Search, figure: Figure) -> None:
@@ -137,18 +146,25 @@ def _draw_indices(search: Search, figure: Figure) -> None:
     times.set(xlabel="Buffer radius (km)", ylabel="Seconds\nper model")
     times.set_ylim(0, 1.2 * means.seconds.max())
     figure.align_ylabels()
-    _mark_buffers(figure, indices, search)
+    _mark_buffers(figure, indices, search, "radius_km")
+    _number_buffers(indices, search)
 
 
-def _mark_buffers(figure: Figure, axes: Axes, search: Search) -> None:
-    """The best, the skipped, the legend, and ticks along the top, numbered where there is room."""
-    radii, best = search.buffers.radius_km, search.best.radius_km
-    axes.axvline(best, color=VERMILION, ls="--", lw=1, zorder=0, label=f"Best: {best:,.1f} km")
-    if skipped := radii.drop(search.means.index).tolist():
+def _mark_buffers(figure: Figure, axes: Axes, search: Search, along: str) -> None:
+    """The best, the skipped and the legend, on a chart whose x is a column of the buffers."""
+    best = search.best
+    label = f"Best: {best.radius_km:,.1f} km" if search.has_signal else "Best (no signal)"
+    axes.axvline(best[along], color=VERMILION, ls="--", lw=1, zorder=0, label=label)
+    if skipped := search.buffers[along].drop(search.means.index).tolist():
         floor = axes.get_xaxis_transform()
         axes.plot(skipped, [0.03] * len(skipped), "x", c=GREY, transform=floor, label="Skipped")
     add_legend(figure, "below", ncols=4, columnspacing=0.8, handletextpad=0.3)
-    room, last, labels = np.ptp(axes.get_xlim()) / 70, -np.inf, []
+
+
+def _number_buffers(axes: Axes, search: Search) -> None:
+    """Ticks along the top, numbered where there is room."""
+    radii = search.buffers.radius_km
+    room, last, labels = np.ptp(axes.get_xlim()) / 45, -np.inf, []
     for number, radius in radii.items():
         fits = radius - last >= room
         labels.append(str(number) if fits else "")

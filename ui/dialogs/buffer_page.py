@@ -26,7 +26,7 @@ class BufferPage(ChartPage):
         self._search, self.highlight = search, Highlight()
         self._area_ids: dict[int, str] = {}
         self.buffers, self.outcome = QComboBox(), QLabel()
-        self.buffers.addItem(self.tr("None"))
+        self.buffers.addItem(self.tr("The best"))
         for each in search.buffers.itertuples():
             status = "tied" if each.tied and each.status != "best" else each.status
             self.buffers.addItem(f"{each.buffer}: {each.radius_km:,.1f} km ({status})")
@@ -38,7 +38,7 @@ class BufferPage(ChartPage):
         form, row = QFormLayout(), QHBoxLayout()
         row.addWidget(self.buffers, 1)
         row.addWidget(self.add_area)
-        form.addRow(self.tr("Choose a buffer"), row)
+        form.addRow(self.tr("Buffer for the next step"), row)
         form.addRow(self.outcome)
         self.layout().addLayout(form)
         self.beside_chart.addWidget(self.highlight, 1)
