@@ -21,13 +21,16 @@ _MIN_SPIKE = 50
 
 
 def find_fills(sample: np.ndarray, categorical: bool = False, zero: float = 0) -> list[float]:
-    """The fills among a layer's stored values, which have no NaN. `zero` is how 0 is stored.
+    """The fills among a layer's stored values, ascending and with no NaN. `zero` is how 0 is stored.
 
     >>> rain = np.arange(400.0, 900)
-    >>> [find_fills(np.append(rain, [sea] * 100)) for sea in (-999, 0, 950, 12345)]
+    >>> [find_fills(np.sort([*rain, *[sea] * 100])) for sea in (-999, 0, 950, 12345)]
     [[-999.0], [], [], [12345.0]]
     """
-    values, counts = np.unique(sample, return_counts=True)
+    is_border = np.ones(len(sample) + 1, bool)
+    is_border[1:-1] = sample[1:] != sample[:-1]
+    borders = np.flatnonzero(is_border)
+    values, counts = sample[borders[:-1]], np.diff(borders)
     marked, values = _are_marks(values), values.astype(float)
     if categorical:
         # Legends use codes such as 255 and 999 for classes too.
@@ -49,12 +52,11 @@ def find_fills(sample: np.ndarray, categorical: bool = False, zero: float = 0) -
 
 
 def fills_beyond(data: np.ndarray, categorical: bool = False) -> list[float]:
-    """The marks too far from a sample of a layer's data to be data elsewhere in the layer."""
+    """The marks too far from an ascending sample of a layer's data to be data elsewhere in it."""
     lowest, highest = data.min(initial=0), data.max(initial=0)
     below = (min(2 * lowest, -999) if data.size else -9999) >= _MARKS
-    # Far quicker than the median of them all.
-    middle = np.sort(data)[(data.size - 1) // 2 : data.size // 2 + 1]
-    bounded = data.size and not _has_long_tail(highest, middle.mean(), data.min())
+    middle = data[(data.size - 1) // 2 : data.size // 2 + 1]
+    bounded = data.size and not _has_long_tail(highest, middle.mean(), data[0])
     above = (max(3 * highest, 2**15 - 1 if categorical else 9999) <= _MARKS) & bool(bounded)
     return _MARKS[below | above].tolist()
 

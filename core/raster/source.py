@@ -244,7 +244,7 @@ class Raster:
                     np.copyto(out, np.nan, where=out == mark)
 
     def _sample(self, band: gdal.Band, block_count: int, progress: Progress = SILENT) -> np.ndarray:
-        """Stored values from blocks all over the file, less the missing; of a small file, all."""
+        """Sorted stored values from all over the file, less the missing; of a small file, all."""
         grid, (width, height) = self.grid, band.GetBlockSize()
         if grid.size <= _MAX_CELLS_SAMPLED:
             width, height = grid.width, grid.height
@@ -266,7 +266,7 @@ class Raster:
             # An odd step does not fall on the same columns in every row.
             part = values.ravel()[:: values.size * len(blocks) // _MAX_CELLS_SAMPLED | 1]
             parts.append(part[~np.isnan(part)])
-        return np.concatenate(parts)
+        return np.sort(np.concatenate(parts))
 
     def _find_fills(self, band: gdal.Band, categorical: bool, progress: Progress) -> np.ndarray:
         """The stored values that are missing wherever in the band they are met."""
