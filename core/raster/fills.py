@@ -21,7 +21,7 @@ _MIN_SPIKE = 50
 
 
 def find_fills(sample: np.ndarray, categorical: bool = False, zero: float = 0) -> list[float]:
-    """The fills among a layer's stored values, ascending and with no NaN. `zero` is how 0 is stored.
+    """The fills among a layer's sorted stored values, with no NaN. `zero` is how 0 is stored.
 
     >>> rain = np.arange(400.0, 900)
     >>> [find_fills(np.sort([*rain, *[sea] * 100])) for sea in (-999, 0, 950, 12345)]
