@@ -116,8 +116,16 @@ class Polynomials:
     def response(self, cells: Cells, coefficients: np.ndarray) -> np.ndarray:
         form = np.zeros_like(self._shift)
         form[self.first, self.second] = coefficients
-        products = (self._shift.T @ form @ self._shift) @ cells.positions
-        return np.einsum("vc,vc->c", products, cells.positions)
+        # In terms of positions, the sum is a straight line plus the few products that are in use.
+        positions, shifted = cells.positions, self._shift.T @ form @ self._shift
+        line = shifted[-1] + shifted[:, -1]
+        line[-1] /= 2
+        total, product = line @ positions, np.empty(positions.shape[1])
+        for first, second in np.argwhere(form[:-1, :-1]).tolist():
+            np.multiply(positions[first], positions[second], out=product)
+            product *= form[first, second]
+            total += product
+        return total
 
     def totals(self, cells: Cells, weights: np.ndarray) -> np.ndarray:
         moments = (cells.positions * weights) @ cells.positions.T

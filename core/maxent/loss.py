@@ -124,8 +124,9 @@ def select_cells(importance: np.ndarray, count: int) -> tuple[np.ndarray, np.nda
     """
     if len(importance) <= count:
         return np.arange(len(importance)), np.ones(len(importance))
-    chances = importance * (count / importance.sum())
+    gap = importance.sum() / count
     # Multiples of the golden ratio spread more evenly than random numbers, and never repeat.
-    draws = np.arange(len(importance), dtype=np.uint32) * _GOLDEN_TURN
-    rows = (chances * 2.0**32 > draws).nonzero()[0]
-    return rows, np.maximum(1 / chances[rows], 1)
+    draws = np.arange(len(importance), dtype=np.uint32)
+    draws *= _GOLDEN_TURN
+    rows = (draws * (gap / 2**32) < importance).nonzero()[0]
+    return rows, np.maximum(gap / importance[rows], 1)
