@@ -28,7 +28,7 @@ _MAX_CURVATURE_VALUES = 8_000_000
 _NEW_FEATURES = 20
 _MIN_PULL_NEAR_MINIMUM, _MAX_PULL_NEAR_MINIMUM = 0.98, 1.3
 _FIRST_DAMPING, _TRUSTED_DAMPING, _MIN_DAMPING = 1e-4, 1e-6, 1e-8
-_MAX_HALVINGS = 30
+_MAX_HALVINGS, _MAX_RETREATS = 30, 4
 _NEGLIGIBLE_SLOPE = 1e-9
 
 
@@ -65,8 +65,17 @@ def _is_large(loss: Loss) -> bool:
 
 
 def _better(loss: Loss, point: Point, guess: np.ndarray) -> Point:
-    """Coefficients from other cells can be far worse than none."""
-    return min(point, loss.resume(guess), key=lambda each: each.loss)
+    """Towards coefficients fitted to other cells, as far as they help. They often overshoot."""
+    trial = loss.resume(guess)
+    for _ in range(_MAX_RETREATS):
+        if trial.loss < point.loss:
+            return trial
+        trial = loss.point(
+            (trial.coefficients + point.coefficients) / 2,
+            (trial.intercept + point.intercept) / 2,
+            (trial.link + point.link) / 2,
+        )
+    return point
 
 
 def _approach(loss: Loss, point: Point) -> Point:
