@@ -19,6 +19,8 @@ from .solver import solve
 from .terms import Term
 
 MULTIPLIER_LIMITS = (0.01, 100)
+# A model with more has fitted its own sample's noise, which takes longer to undo than to redo.
+_MAX_STARTING_TERMS = 150
 # The automatic classes, each with the fewest presences that it needs.
 AUTOMATIC_CLASSES = {"l": 0, "lq": 10, "lqh": 15, "lqph": 80}
 
@@ -94,7 +96,8 @@ class MaxEnt(Learner):
         self, earlier: MaxEntModel, sample: Sample, seed: int, progress: Progress, threads: int
     ) -> MaxEntModel:
         sample.require_fit_for_learning()
-        return self._fit_from(earlier.terms, sample, progress)
+        start = earlier.terms if len(earlier.terms) <= _MAX_STARTING_TERMS else ()
+        return self._fit_from(start, sample, progress)
 
     def _fit(self, sample: Sample, seed: int, progress: Progress, threads: int) -> MaxEntModel:
         return self._fit_from((), sample, progress)
