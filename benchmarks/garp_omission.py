@@ -5,8 +5,9 @@ the method was designed.
 """
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from nceas import FOLDER, cases
 from nichekit.core import Garp, Sample, auc, load_model
 from nichekit.core.garp import GarpModel
 from nichekit.core.garp.settings import RANGE
+from nichekit.core.parallel import default_threads, ordered_map
 
 REFERENCES = {
     "deer": ("training_points.csv", "*.asc", "agreement.tif"),
@@ -40,26 +42,50 @@ def range_share(model: GarpModel) -> float:
     return np.average(rules.kind == RANGE, weights=model.shares * rules.presence)
 
 
-def survey_scores(model: GarpModel, sample: Sample, found: np.ndarray, absent: np.ndarray) -> dict:
-    at_found, at_absent = model.predict(found), model.predict(absent)
+def skill(at_found: np.ndarray, elsewhere: np.ndarray) -> dict:
     return {
-        "auc": auc(at_found, at_absent),
-        "tss": np.mean(at_found >= 5) - np.mean(at_absent >= 5),
+        "auc": auc(at_found, elsewhere),
+        "tss": np.mean(at_found >= 5) - np.mean(elsewhere >= 5),
         "missed_by_majority": np.mean(at_found < 5),
         "missed_by_all": np.mean(at_found == 0),
+    }
+
+
+def survey_scores(model: GarpModel, sample: Sample, found: np.ndarray, absent: np.ndarray) -> dict:
+    return {
+        **skill(model.predict(found), model.predict(absent)),
         "area": np.mean(model.predict(sample.background) >= 5),
         "suitability_auc": auc(model.suitability(found), model.suitability(absent)),
         "decided_by_ranges": range_share(model),
-        "warned": np.count_nonzero(model.runs.omission <= 10) < 20,
+        "warned": float(np.count_nonzero(model.runs.omission <= 10) < 20),
     }
+
+
+def held_out_scores(garp: Garp, sample: Sample, seed: int) -> dict:
+    """A model of three quarters of the records, scored on the rest against the background."""
+    records = np.random.default_rng(seed).permutation(sample.presences)
+    unseen, training = np.split(records, [len(records) // 4])
+    model = garp.fit(replace(sample, presences=training), seed)
+    return skill(model.predict(unseen), model.predict(sample.background))
+
+
+def compare(label: str, cases: list, scores_of: Callable[..., dict]) -> None:
+    """The full experiment, one generation, and their mean difference ± its standard error."""
+    full, first = (
+        pd.DataFrame(ordered_map(partial(scores_of, garp), cases, default_threads()))
+        for garp in (Garp(), Garp(most_generations=1))
+    )
+    show(f"GARP, {len(cases)} NCEAS species, {label}", _means(full))
+    show("  one generation", _means(first))
+    gains = (full - first)[["auc", "tss"]].items()
+    show("  evolution's gain", ", ".join(f"{k} {v.mean():+.3f} ± {v.sem():.3f}" for k, v in gains))
 
 
 def surveys(others: bool, seed: int) -> None:
     peer = pd.read_csv(FOLDER / "desktopgarp_omission.csv", index_col="species")
     chosen = [case[1:] for case in surveyed_species() if (case[0] in peer.index) != others]
-    for label, garp in ("defaults", Garp()), ("one generation", Garp(most_generations=1)):
-        scores = pd.DataFrame(survey_scores(garp.fit(case[0], seed), *case) for case in chosen)
-        show(f"GARP, {len(chosen)} NCEAS species, {label}", _means(scores))
+    compare("held-out records", chosen, lambda garp, case: held_out_scores(garp, case[0], seed))
+    compare("surveys", chosen, lambda garp, case: survey_scores(garp.fit(case[0], seed), *case))
     if not others:
         show("  openModeller's DesktopGARP", _means(peer.drop(columns="presences")))
 

@@ -7,7 +7,7 @@ from .logit import START_COUNT, LogitTerms
 from .settings import ATOMIC, LOGIT, RULE_TYPES, GarpSettings
 from .tables import PRESENCE_DRAWS, Tables
 
-_MAX_TRIMMED = PRESENCE_DRAWS // 10 + 1
+_MAX_TRIMMED = PRESENCE_DRAWS // 25 + 1
 # Where each kind of shelf begins. Each kind has its background shelves, then its presence ones.
 _RANGES, _ROWS, _LOGITS = np.cumsum([0, 2 * _MAX_TRIMMED, 2 * PRESENCE_DRAWS])
 # By form: its share of the offspring, its first shelf, the shelves from which each layer chooses,

@@ -6,8 +6,8 @@ from collections import deque
 
 import numpy as np
 
-from .. import bits
 from ..progress import Progress
+from .arrangement import arrange
 from .breeding import Breeder, NewRules
 from .genome import ENVELOPE, Population, flat_positions, pick, split
 from .layer_costs import layer_costs
@@ -22,8 +22,6 @@ _POSITION_BITS, _SCORE_BITS, _LAYER_BITS = 10, 23, 27
 _STANDING_BITS = _POSITION_BITS + _SCORE_BITS
 _SCORE_UNIT = 2**22
 _WORST = 2**_SCORE_BITS - 1
-# Of the presences on the ground that a rule adds, relative to those on the ground before it.
-_MIN_DENSITY = 0.05
 _RECENT_GENERATIONS = 20
 # Scoring a few logit rules takes nearly as long as many, so they are bred together, this often.
 _LOGIT_PERIOD = 4
@@ -52,7 +50,7 @@ def evolve(
         offspring = breeder.breed(archive.rules, archive.scores, generation)
         counts = scorer.count(offspring, breeder.first_logit)
         # The archive of a run that has stopped takes nothing more.
-        scores = score(counts, offspring, costs) * running[:, None]
+        scores = score(counts, offspring, costs, settings.sensitivity_power) * running[:, None]
         archive.offer(offspring, counts, scores)
         totals.append(archive.scores.sum(axis=1, dtype=float))
         gain = (totals[-1] - totals[0]) / np.maximum(totals[-1], 1)
@@ -69,47 +67,9 @@ def evolve(
     background, count = scorer.background(archive.rules), tables.shuffled.shape[1]
     # A table's few weighty presences can make any rule look significant, so all must agree.
     sound = (archive.scores > 0) & is_significant(archive.rules, presences, count, background)
-    run, place = arrange(
-        archive.rules.form, sound, presences, background, int(allowed * count + 1e-6)
-    )
+    max_lost = int(allowed * count + 1e-6)
+    run, place = arrange(archive.rules.form, sound, presences, background, count, max_lost)
     return decode(archive, run, place, tables, terms), np.array(history)
-
-
-def arrange(
-    forms: np.ndarray,
-    filled: np.ndarray,
-    presences: np.ndarray,
-    background: np.ndarray,
-    max_lost: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Make rule sets of ranked rules (run, rule). Returns the run and place of each that is kept.
-
-    `presences` and `background` (run, rule, word) are the rows that they fire on. The best
-    envelope goes first, and the rest keep their order. Background is not absence, so an absence
-    rule is left out if, with those before it, it would take more than `max_lost` presences. So is
-    a presence rule that would add much ground for hardly any presences, and a rule that would
-    decide no row.
-    """
-    envelopes = filled & (forms == ENVELOPE)
-    places = (~envelopes | (envelopes.cumsum(axis=1) > 1)).argsort(axis=1, kind="stable")
-    runs, kept = np.arange(len(forms)), np.take_along_axis(filled, places, 1)
-    rows, presence_words = np.concatenate([presences, background], axis=2), presences.shape[2]
-    decided, lost = np.zeros_like(rows[:, 0]), np.zeros(len(runs))
-    covered, area = np.zeros((2, len(runs)))
-    for rank, place in enumerate(places.T):
-        decides = rows[runs, place] & ~decided
-        concludes_absence = forms[runs, place] & 1 == 0
-        by_word = bits.count(decides)
-        found, ground = (part.sum(axis=1) for part in np.hsplit(by_word, [presence_words]))
-        # Half a presence, so that a small addition is not refused for lack of records.
-        is_dense = (found + 0.5) * area >= _MIN_DENSITY * covered * ground
-        is_allowed = np.where(concludes_absence, lost + found <= max_lost, is_dense)
-        kept[:, rank] &= decides.any(axis=1) & is_allowed
-        adds = kept[:, rank] & ~concludes_absence
-        lost += found * (kept[:, rank] & concludes_absence)
-        covered, area = covered + found * adds, area + ground * adds
-        decided |= decides * kept[:, rank, None]
-    return np.nonzero(kept)[0], places[kept]
 
 
 class Archive:

@@ -13,12 +13,13 @@ from ..parallel import ordered_map
 from ..progress import Progress
 from ..sample import Sample
 from .evolution import evolve
+from .levels import BinnedSample, bin_sample
 from .model import RULE_MAP, RULES, RUNS, GarpModel, Runs
 from .predictor import Predictor, Zones
 from .rules import Rules
 from .settings import MAX_RUN_COUNT, GarpSettings
 from .suitability import Suitability
-from .tables import BinnedSample, bin_sample, draw_tables
+from .tables import draw_tables
 
 # Groups depend on the job alone, never on the threads, and each has its own random stream.
 _MAX_RUNS_PER_GROUP = 100

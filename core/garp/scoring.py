@@ -10,11 +10,15 @@ from .settings import LOGIT, NEGATED
 from .tables import ROWS_PER_CLASS, ROWS_PER_DRAW, Tables
 
 MIN_SIGNIFICANCE = 2.70
+# A logit rule sets no bound on a layer, and so loses fewer new presences by using it.
+_LOGIT_COST_SHARE = np.float32(1 / 3)
 _CACHE_BYTES = 1_200_000
 
 
-def score(counts: np.ndarray, rules: Population, layer_costs: np.ndarray) -> np.ndarray:
-    """Sensitivity^1.5 times specificity, marked down for each layer; 0 unless significant.
+def score(
+    counts: np.ndarray, rules: Population, layer_costs: np.ndarray, power: float
+) -> np.ndarray:
+    """Sensitivity to a `power`, times specificity, less for each layer; 0 unless significant.
 
     A rule is judged as a whole map, with the other conclusion wherever it does not fire. So an
     absence rule pays as dearly for a lost presence as a presence rule does. Sensitivity counts
@@ -23,8 +27,10 @@ def score(counts: np.ndarray, rules: Population, layer_costs: np.ndarray) -> np.
     fired, right = counts
     rest_right = ROWS_PER_CLASS - (fired - right)
     cost = np.einsum("lrp,rl->rp", (rules.genes != 0).astype(np.float32), layer_costs)
+    cost[rules.kind == LOGIT] *= _LOGIT_COST_SHARE
     sensitivity = np.where(rules.presence, right, rest_right) / ROWS_PER_CLASS
-    worth = right * rest_right / ROWS_PER_CLASS**2 * np.sqrt(sensitivity) * np.exp(-cost)
+    specificity = np.where(rules.presence, rest_right, right) / ROWS_PER_CLASS
+    worth = sensitivity**power * specificity * np.exp(-cost)
     return worth * (significance(fired, right) >= MIN_SIGNIFICANCE)
 
 

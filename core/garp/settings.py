@@ -12,6 +12,7 @@ MAX_RUN_COUNT = 10_000
 MAX_LOW_OMISSION_COUNT = 250
 DEFAULT_OMISSION_PERCENT = 10
 _ALLOWED_ERRORS = 1.5
+_DEFAULT_POWER = 3
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,21 @@ class GarpSettings(Settings):
     )
     crossover_rate: float = setting(0.25, "Crossover rate", (0, 1), advanced=True)
 
+    @property
+    def omission_share(self) -> float:
+        """The omission that runs aim at. A soft threshold counts runs, so the default holds."""
+        return (DEFAULT_OMISSION_PERCENT if self.soft_omission else self.omission_percent) / 100
+
+    @property
+    def sensitivity_power(self) -> float:
+        """The power of sensitivity in a rule's score: higher, the fewer presences may be missed.
+
+        >>> GarpSettings().sensitivity_power, GarpSettings(omission_percent=40).sensitivity_power
+        (3.0, 1.5)
+        """
+        percent = max(100 * self.omission_share, 1)
+        return _DEFAULT_POWER * (DEFAULT_OMISSION_PERCENT / percent) ** 0.5
+
     def allowed_omission(self, tested_count: int) -> float:
         """The share of its training presences that a run's absence rules may take.
 
@@ -60,7 +76,7 @@ class GarpSettings(Settings):
         presences: that test cannot tell the two apart, and a stricter limit only widens the map.
         It is never more than twice the threshold.
         """
-        share = (DEFAULT_OMISSION_PERCENT if self.soft_omission else self.omission_percent) / 100
+        share = self.omission_share
         error = 0 if self.intrinsic_omission else (share * (1 - share) / tested_count) ** 0.5
         return min(share + _ALLOWED_ERRORS * error, 2 * share)
 

@@ -1,112 +1,29 @@
-"""What the runs learn from: the sample cut into levels, and a table of its rows for each run."""
+"""What the runs learn from: a table of presences and background for each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..progress import SILENT, Progress
-from ..sample import Sample
+from .levels import BinnedSample
 
-MAX_LEVELS = 254
 # A table has this many background rows, and as many presence rows: ten for each presence drawn.
 ROWS_PER_CLASS = 1250
 PRESENCE_DRAWS = 125
 ROWS_PER_DRAW = ROWS_PER_CLASS // PRESENCE_DRAWS
-# Each run weights its presences at random, so that about this many carry most of the weight. Runs
-# then err in different places, and their agreement grades the map.
-_WEIGHTY_PRESENCES = 18
-
-
-@dataclass(frozen=True)
-class BinnedSample:
-    """Presences, then background cells, as rows.
-
-    `codes` (variable, row) is a row's level or, for a categorical variable, its index in that
-    variable's `classes`. `lows` and `highs` (variable, level) are the levels' ends in real units.
-    `scaled` (variable, row) is (value - `centres`) / `spreads`, and 0 for categories.
-    """
-
-    sample: Sample
-    codes: np.ndarray
-    level_counts: np.ndarray
-    lows: np.ndarray
-    highs: np.ndarray
-    classes: dict[int, np.ndarray]
-    scaled: np.ndarray
-    centres: np.ndarray
-    spreads: np.ndarray
-
-
-def bin_sample(sample: Sample, progress: Progress = SILENT) -> BinnedSample:
-    values = np.concatenate([sample.presences, sample.background]).T
-    presence_count, variable_count = len(sample.presences), len(values)
-    # Like a run's table, the levels are shared evenly between presences and background.
-    shares = np.concatenate(
-        [np.full(presence_count, 1 / presence_count), sample.weights / sample.weights.sum()]
-    )
-    codes, scaled = np.empty(values.shape, np.int16), np.zeros(values.shape, np.float32)
-    lows, highs = np.zeros((2, variable_count, MAX_LEVELS))
-    level_counts, classes = np.empty(variable_count, np.int16), {}
-    centres, spreads = np.zeros(variable_count), np.ones(variable_count)
-    for index, variable in enumerate(sample.variables):
-        progress.check()
-        distinct, which = np.unique(values[index], return_inverse=True)
-        if variable.categorical:
-            codes[index], classes[index] = which, distinct
-            level_counts[index] = min(len(distinct), MAX_LEVELS)
-            continue
-        levels = _levels_of(np.bincount(which, shares))
-        codes[index], level_counts[index] = levels[which], levels[-1] + 1
-        ends = _level_ends(distinct, levels)
-        lows[index, : levels[-1] + 1], highs[index, : levels[-1] + 1] = ends
-        if len(distinct) > 1:
-            mean = np.average(values[index], weights=shares)
-            spreads[index] = np.sqrt(np.average((values[index] - mean) ** 2, weights=shares))
-            centres[index] = np.round(mean, 1 - int(np.floor(np.log10(spreads[index]))))
-            scaled[index] = (values[index] - centres[index]) / spreads[index]
-    return BinnedSample(sample, codes, level_counts, lows, highs, classes, scaled, centres, spreads)
-
-
-def _levels_of(shares: np.ndarray) -> np.ndarray:
-    """A level for each distinct value. Quantiles keep outliers from squeezing the rest."""
-    if len(shares) <= MAX_LEVELS:
-        return np.arange(len(shares))
-    middles = (np.cumsum(shares) - shares / 2) / shares.sum()
-    quantiles = np.minimum((middles * MAX_LEVELS).astype(int), MAX_LEVELS - 1)
-    return np.unique(quantiles, return_inverse=True)[1]
-
-
-def _level_ends(distinct: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each level's least and greatest value, rounded outwards but short of the next level."""
-    starts = np.flatnonzero(np.diff(levels, prepend=-1))
-    least, greatest = distinct[starts], distinct[np.append(starts[1:], len(distinct)) - 1]
-    span = distinct[-1] - distinct[0] or 1
-    decimals = max(0, 2 - int(np.floor(np.log10(span))))
-    lows = _round_down(least, np.append(-np.inf, greatest[:-1]), decimals)
-    highs = -_round_down(-greatest, np.append(-least[1:], -np.inf), decimals)
-    return lows + 0.0, highs + 0.0
-
-
-def _round_down(values: np.ndarray, floors: np.ndarray, fewest_decimals: int) -> np.ndarray:
-    """Each value with the fewest decimals that leave it above its floor.
-
-    >>> _round_down(np.array([1.2345, 1.2345]), np.array([0, 1.21]), 1)
-    array([1.2 , 1.23])
-    """
-    result = values
-    for decimals in range(fewest_decimals + 8, fewest_decimals - 1, -1):
-        nearest = np.round(values, decimals)
-        below = np.where(nearest > values, np.round(nearest - 10.0**-decimals, decimals), nearest)
-        result = np.where((floors < below) & (below <= values), below, result)
-    return result
+# Each run weights its m presences at random, so that about this many times the fourth root of m
+# carry most of the weight. Runs then err in different places, and their agreement grades the map.
+_WEIGHTY_PRESENCES = 4.5
+# In standard deviations of the presences: the blur for one layer per presence, and its limit.
+_BLUR, _MAX_BLUR = 0.8, 0.4
 
 
 @dataclass(frozen=True)
 class Tables:
     """The tables of a group of runs.
 
-    `presences` and `background` (run, row) index the binned sample. So do `shuffled`, which are the
-    training presences, each once, up to `ROWS_PER_CLASS` of them.
+    `presences` and `background` (run, row) index the rows of `binned`, which end in the blurred
+    draws of presences. So do `shuffled`, which are the training presences as they were recorded,
+    each once, up to `ROWS_PER_CLASS` of them.
     `training` (run, presence) marks the presences that a run may draw.
     `class_levels[layer]` (run, category) gives a categorical layer's levels. Each run ranks the
     categories by how strongly its presences favour them, which makes any useful set a range.
@@ -137,17 +54,40 @@ def draw_tables(
     training = np.zeros((run_count, presence_count), bool)
     presences = np.empty((run_count, PRESENCE_DRAWS), np.intp)
     shuffled = np.empty((run_count, min(training_count, ROWS_PER_CLASS)), np.intp)
+    concentration = np.full(training_count, _WEIGHTY_PRESENCES * training_count**-0.75)
     for run in range(run_count):
         chosen = rng.permutation(presence_count)[:training_count]
         training[run, chosen], shuffled[run] = True, chosen[:ROWS_PER_CLASS]
-        chances = rng.dirichlet(np.full(training_count, _WEIGHTY_PRESENCES / training_count))
-        presences[run] = rng.choice(chosen, PRESENCE_DRAWS, p=chances)
+        presences[run] = rng.choice(chosen, PRESENCE_DRAWS, p=rng.dirichlet(concentration))
+    binned, presences = _blur(binned, presences, shuffled, rng)
     shape = (run_count, ROWS_PER_CLASS)
     background = presence_count + rng.choice(len(weights), shape, p=weights / weights.sum())
     class_levels = {
         layer: _rank_categories(binned, layer, presences, background) for layer in binned.classes
     }
     return Tables(binned, presences, background, shuffled, training, class_levels)
+
+
+def _blur(
+    binned: BinnedSample, drawn: np.ndarray, training: np.ndarray, rng: np.random.Generator
+) -> tuple[BinnedSample, np.ndarray]:
+    """The sample with a new row near each one `drawn` (run, row), and where the new rows are.
+
+    Evolution would otherwise draw its bounds through the very records, and shut out a share of new
+    ones that grows with the layers per presence. Levels move by a part of the difference between
+    two `training` presences, which follows the niche's own widths and correlations. Categories
+    stay, and so do the values that logit rules read, since those have no bounds.
+    """
+    blur = min(_BLUR * len(binned.codes) / training.shape[1], _MAX_BLUR)
+    pairs = rng.integers(training.shape[1], size=(2, *drawn.shape))
+    one, other = (binned.codes[:, np.take_along_axis(training, each, 1).ravel()] for each in pairs)
+    steps = np.rint((one - other) * (blur / 2**0.5)).astype(np.int16)
+    steps[list(binned.classes)] = 0
+    tops = binned.codes.max(axis=1, keepdims=True)
+    codes = np.hstack([binned.codes, (binned.codes[:, drawn.ravel()] + steps).clip(0, tops)])
+    scaled = np.hstack([binned.scaled, binned.scaled[:, drawn.ravel()]])
+    rows = binned.codes.shape[1] + np.arange(drawn.size).reshape(drawn.shape)
+    return replace(binned, codes=codes, scaled=scaled), rows
 
 
 def _rank_categories(

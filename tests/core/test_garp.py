@@ -110,13 +110,16 @@ def test_the_map_misses_few_unseen_presences_and_ranges_decide_it(presence_count
 
 
 def test_evolution_beats_one_generation_on_unseen_presences():
-    sample, unseen = bell_species(2, 80)
-    full, first = (Garp(run_count=40, most_generations=most).fit(sample) for most in (1000, 1))
-    skill = [
-        np.mean(model.predict(unseen) >= 5) - np.mean(model.predict(sample.background) >= 5)
-        for model in (full, first)
-    ]
-    assert skill[0] > skill[1] + 0.03
+    skills = []
+    for seed in range(2, 7):
+        sample, unseen = bell_species(seed, 80)
+        for most in 1000, 1:
+            model = Garp(run_count=40, most_generations=most).fit(sample)
+            found, area = (np.mean(model.predict(at) >= 5) for at in (unseen, sample.background))
+            skills.append(found - area)
+    full, first = np.reshape(skills, (-1, 2)).T
+    assert (full > first).all()
+    assert full.mean() > first.mean() + 0.015
 
 
 def test_a_lower_threshold_gives_a_map_that_misses_less():

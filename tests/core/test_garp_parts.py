@@ -10,16 +10,18 @@ from scipy.optimize import minimize
 from nichekit.core import bits
 from nichekit.core.bits import Intervals, product
 from nichekit.core.garp import Garp, breeding
+from nichekit.core.garp.arrangement import arrange
 from nichekit.core.garp.breeding import Breeder, NewRules
-from nichekit.core.garp.evolution import Archive, arrange, decode
+from nichekit.core.garp.evolution import Archive, decode
 from nichekit.core.garp.genome import ENVELOPE, Population, split
 from nichekit.core.garp.layer_costs import divergences, layer_costs
 from nichekit.core.garp.learner import low_omission_runs
+from nichekit.core.garp.levels import bin_sample
 from nichekit.core.garp.logit import RIDGE, fit_logit_terms, refit_subsets, regress
 from nichekit.core.garp.rule_formats import rule_text
 from nichekit.core.garp.scoring import Scorer, score
 from nichekit.core.garp.settings import ATOMIC, LOGIT, NEGATED
-from nichekit.core.garp.tables import bin_sample, draw_tables
+from nichekit.core.garp.tables import draw_tables
 from nichekit.core.sample import Sample
 
 seeds = st.integers(0, 10**6)
@@ -40,7 +42,7 @@ class Runs:
             self.offspring = self.breed(generation)
             self.counts = scorer.count(self.offspring, self.breeder.first_logit)
             self.archive.offer(
-                self.offspring, self.counts, score(self.counts, self.offspring, costs)
+                self.offspring, self.counts, score(self.counts, self.offspring, costs, 3)
             )
         self.rows = np.hstack([tables.background, np.repeat(tables.presences, 10, axis=1)])
 
@@ -117,10 +119,28 @@ def test_tables_hold_training_presences_and_background_drawn_by_area():
     sample = Sample.from_arrays(values[:40], values, weights=[3] * 50 + [1] * 50)
     tables = draw_tables(bin_sample(sample), 20, 75, np.random.default_rng(0))
     assert (tables.training.sum(axis=1) == 30).all()
-    assert np.take_along_axis(tables.training, tables.presences, 1).all()
+    binned = tables.binned
+    drawn = (binned.scaled[0, tables.presences] * binned.spreads + binned.centres).round()
+    assert np.take_along_axis(tables.training, drawn.astype(int), 1).all()
     assert (np.sort(tables.shuffled).ravel() == np.nonzero(tables.training)[1]).all()
     assert len(np.unique(tables.training, axis=0)) == 20
     assert np.mean(tables.background - 40 < 50) == pytest.approx(0.75, abs=0.01)
+
+
+@pytest.mark.parametrize(("presence_count", "blur"), [(4, 0.4), (16, 0.2), (40, 0.08)])
+def test_drawn_presences_are_blurred_by_the_layers_per_presence(presence_count, blur):
+    """The second layer is the first reversed, and the last is categorical."""
+    cells = np.arange(250.0)
+    values = np.column_stack([cells, -cells, cells % 2, cells % 7])
+    chosen = np.linspace(80, 170, presence_count).astype(int)
+    sample = Sample.from_arrays(values[chosen], values, list("abcd"), ["d"])
+    tables = draw_tables(bin_sample(sample), 40, 100, np.random.default_rng(0))
+    binned, rows = tables.binned, tables.presences.ravel()
+    drawn = (binned.scaled[0, rows] * binned.spreads[0] + binned.centres[0]).round()
+    assert (binned.codes[0, rows] - drawn).std() == pytest.approx(blur * chosen.std(), rel=0.05)
+    assert (binned.codes[0, rows] + binned.codes[1, rows] == 249).all()
+    assert (binned.codes[3, rows] == drawn % 7).all()
+    assert set(binned.codes[2, rows]) <= {0, 1}
 
 
 @given(seeds, st.sampled_from([6, 60, 2000]), st.sampled_from([1, 5, 300]))
@@ -148,12 +168,14 @@ def test_a_printed_rule_fires_on_the_rows_that_its_genes_did(seed):
     runs = Runs(seed, generations=[40] * 2)
     runs.archive.rules, runs.archive.counts = runs.offspring, runs.counts
     used = np.nonzero(runs.offspring.genes.any(axis=0))
-    rules, sample = decode(runs.archive, *used, runs.tables, runs.terms), runs.tables.binned.sample
-    values = np.concatenate([sample.presences, sample.background])
+    rules, binned = decode(runs.archive, *used, runs.tables, runs.terms), runs.tables.binned
+    for_logits = binned.scaled.T * binned.spreads + binned.centres
+    for_bounds = np.take_along_axis(binned.lows + binned.highs, binned.codes, 1).T / 2
+    for_bounds[:, 5] = binned.classes[5][binned.codes[5]]
     assert set(rules.kind) == {0, 1, 2, 3}
     for rule, run in enumerate(rules.owner):
-        table = values[runs.rows[run]]
-        columns = {each.name: table[:, index] for index, each in enumerate(sample.variables)}
+        table = (for_logits if rules.kind[rule] == LOGIT else for_bounds)[runs.rows[run]]
+        columns = {each.name: table[:, index] for index, each in enumerate(rules.variables)}
         rounding = 10 * (rules.kind[rule] == LOGIT)
         fired = fires(rule_text(rules, rule), columns).sum()
         assert fired == pytest.approx(rules.fired[rule], abs=int(rounding))
@@ -203,15 +225,24 @@ def test_breeding_finds_better_rules_than_as_many_new_ones(monkeypatch):
     assert (bred.sum(axis=1) > drawn.sum(axis=1)).all()
 
 
+def test_a_logit_rule_pays_a_third_for_its_layers():
+    forms = np.array([[ENVELOPE, 2 * LOGIT + 1]])
+    rules = Population(np.ones((1, 1, 2), np.int32), forms, np.zeros((1, 2)))
+    scores = score(np.full((2, 1, 2), 1250), rules, np.array([[0.3]]), 3)
+    assert scores[0] == pytest.approx(np.exp([-0.3, -0.1]))
+
+
 def test_a_rule_and_its_complement_score_the_same():
     """One fires on 1,000 presences and 250 background rows, and the other on all the rest."""
     rules = Population(np.ones((2, 1, 3), np.int32), np.array([[1, 0, 1]]), np.zeros((1, 3)))
     counts = np.array([[[1250, 1250, 2000]], [[1000, 1000, 1020]]])
-    expected = 0.8**1.5 * 0.8 * np.exp(-0.3)
-    assert score(counts, rules, np.array([[0.1, 0.2]]))[0] == pytest.approx([expected, expected, 0])
+    expected = 0.8**3 * 0.8 * np.exp(-0.3)
+    assert score(counts, rules, np.array([[0.1, 0.2]]), 3)[0] == pytest.approx(
+        [expected, expected, 0]
+    )
 
 
-@given(seeds, st.integers(0, 12))
+@given(seeds, st.integers(0, 40))
 def test_absence_rules_take_no_more_presences_than_allowed(seed, max_lost):
     rng = np.random.default_rng(seed)
     forms, filled = rng.integers(0, 8, (3, 20)), np.arange(20) < rng.integers(0, 21, (3, 1))
@@ -226,13 +257,14 @@ def test_absence_rules_take_no_more_presences_than_allowed(seed, max_lost):
             loses = 0 if forms[run, place] % 2 else sum(row < 64 for row in decides)
             found, covered = (sum(row < 64 for row in rows) for rows in (decides, present))
             ground, area = len(decides) - found, len(present) - covered
-            is_sparse = forms[run, place] % 2 and (found + 0.5) * area < 0.05 * covered * ground
+            least = 0.1 if 64 - covered > max_lost else 0.5
+            is_sparse = forms[run, place] % 2 and (found + 0.5) * area < least * covered * ground
             if decides and lost + loses <= max_lost and not is_sparse:
                 present += decides if forms[run, place] % 2 else []
                 expected.append((run, place))
                 undecided, lost = undecided - decides, lost + loses
     words = bits.pack(fired)
-    found = arrange(forms, filled, words[..., :1], words[..., 1:], max_lost)
+    found = arrange(forms, filled, words[..., :1], words[..., 1:], 64, max_lost)
     assert list(zip(*found, strict=True)) == expected
 
 
