@@ -41,6 +41,7 @@ SLOW = {
     "ensemble-nceas": (2, "ensemble.py", "--nceas"),
     "ensemble-design": (2, "ensemble.py", "--design"),
     "evidence": (1, "evidence.py"),
+    "evidence-ceiling": (1, "evidence_ceiling.py"),
     "recovery": (2, "recovery.py"),
 }
 
