@@ -12,8 +12,8 @@ from .logit import LogitTerms
 from .tables import Tables
 
 # A layer of average promise costs this many of the training presences.
-_PRESENCES_PER_LAYER = 1.5
-_STEEPNESS, _MAX_MARKUP = 1.5, 8
+_PRESENCES_PER_LAYER = 1.75
+_STEEPNESS, _MAX_MARKUP = 2.5, 10
 # The rest of a layer's promise is its effect in the regression, which collinear layers share.
 _DIVERGENCE_SHARE = 0.7
 # These keep covariances invertible with collinear layers, and with few presences.
