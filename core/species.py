@@ -16,6 +16,13 @@ _SUBJECT = "(?:species|specie|spec|spp|sp|taxon|taxa|especie|espece|art|soort)"
 _SCIENTIFIC = "(?:scientific|sci|latin|accepted|canonical|valid|binomial|verbatim|full)"
 _EPITHET_FIELD = f"{_SUBJECT}|(specific|species)?epithet"
 _COMMON_FIELD = f"{_SUBJECT}?(common|vernacular|english)(name)?"
+# "Species" and "species name" in languages whose tables often hold no Latin name to go by.
+_OTHER_LANGUAGES = (
+    *("вид", "название вида", "назва виду", "είδος", "نوع", "النوع", "گونه", "प्रजाति"),
+    *("种", "物种", "种名", "物种名称", "学名", "種", "物種", "種名", "學名", "和名"),
+    *("종", "종명", "학명", "국명", "ชนิด", "loài", "spesies"),
+    *("gatunek", "druh", "vrsta", "faj", "laji", "tür", "artname", "artnamn", "artsnavn"),
+)
 # Patterns for `name_key`, best first. Shapefiles cut scientificName to "scientific".
 _SPECIES_FIELDS = (
     "species",
@@ -26,6 +33,7 @@ _SPECIES_FIELDS = (
     _EPITHET_FIELD,
     f"{_SUBJECT}(code?|id|key|abbr[a-z]*|no|nr)|(alpha|birding|banding)code",
     _COMMON_FIELD,
+    "|".join(map(name_key, _OTHER_LANGUAGES)),
 )
 _LINEAGE_FIELD = re.compile(
     f".*(lineage|subsp|ssp|infra|clade|population|variet).*|{_COMMON_FIELD}"

@@ -95,6 +95,10 @@ def test_a_status_that_cannot_be_known_is_refused(fields, cause):
         ({"species": "California tiger salamander,California tiger beetle"}, 2),
         ({"species": "Virtual species 1,Virtual species 2,Carex sp. A,Carex sp. B"}, 4),
         ({"species": "Anas acuta,Anas acuta x crecca,Anas acuta clade 2"}, 3),
+        ({"Вид": "лиса,волк,Волк"}, 2),
+        ({"種名": "キツネ,タヌキ"}, 2),
+        ({"종명": "여우,늑대"}, 2),
+        ({"Gatunek": "lis,wilk"}, 2),
     ],
 )
 def test_how_many_species(fields, count):
