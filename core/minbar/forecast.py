@@ -37,13 +37,14 @@ class Forecaster:
             f"{duration(least)}{span} To shorten it, cancel and give fewer buffers or replicates."
         )
 
-    def of_settling(self, search: Search, confidence: float) -> str:
-        """The time to take the buffers in doubt to the limit."""
-        missing = self._trials.replicate_limit - search.choice.counts
-        most = (search.means.seconds * missing)[search.in_doubt(confidence)].sum()
-        if most < _LONG_SECONDS:
-            return ""
-        return f"settling the choice can take up to {duration(most)} more, and often takes less."
+
+def settling_time(search: Search, limit: int, confidence: float) -> str:
+    """The time to take the buffers in doubt to the limit, or nothing if that is short."""
+    missing = limit - search.choice.counts
+    most = (search.means.seconds * missing)[search.in_doubt(confidence)].sum()
+    if most < _LONG_SECONDS:
+        return ""
+    return f"settling the choice can take up to {duration(most)} more, and often takes less."
 
 
 def duration(seconds: float) -> str:

@@ -12,7 +12,7 @@ from ..raster.landscape import Landscape
 from ..raster.presences import Presences
 from ..sample import MIN_PRESENCES
 from .buffers import FIRST_REPLICATES, MinBar, lay_out
-from .forecast import Forecaster
+from .forecast import Forecaster, settling_time
 from .region import Region
 from .result import RECENT_BUFFERS, Search
 from .trial import Trials
@@ -114,15 +114,10 @@ def _widen(search: Search, trials: Trials, progress: Progress) -> Search:
 
 def _settle(search: Search, trials: Trials, progress: Progress) -> Search:
     """Replicate the buffers that are in doubt, until none is or they have reached the limit."""
-    is_first = True
-    while search.rows and search.beats_chance().any():
-        counts = search.choice.next_counts(SETTLED_CONFIDENCE, trials.replicate_limit)
-        rising = counts > search.choice.counts
-        wanted = dict(zip(search.means.index[rising], counts[rising].tolist(), strict=True))
-        if not wanted:
-            break
-        if is_first and (wait := Forecaster(trials).of_settling(search, SETTLED_CONFIDENCE)):
-            progress.log(f"{search.species}: {wait}")
+    wanted = _further_replicates(search, trials.replicate_limit)
+    if wanted and (wait := settling_time(search, trials.replicate_limit, SETTLED_CONFIDENCE)):
+        progress.log(f"{search.species}: {wait}")
+    while wanted:
         listed = ", ".join(f"{number} to {count}" for number, count in wanted.items())
         progress.log(f"{search.species}: raising the replicates of buffer {listed}.")
         # Nobody knows how many rounds remain, so each takes a tenth of the bar that is left.
@@ -130,8 +125,18 @@ def _settle(search: Search, trials: Trials, progress: Progress) -> Search:
         for place, (number, count) in enumerate(wanted.items()):
             stretch = progress.part(*marks[place : place + 2])
             search = _replicate(search, trials, number, count, stretch)
-        progress, is_first = progress.part(0.1, 1), False
+        progress = progress.part(0.1, 1)
+        wanted = _further_replicates(search, trials.replicate_limit)
     return search
+
+
+def _further_replicates(search: Search, limit: int) -> dict[int, int]:
+    """The buffers that need more, and how many each should then have. Without a signal, none do."""
+    if not (search.rows and search.beats_chance().any()):
+        return {}
+    counts = search.choice.next_counts(SETTLED_CONFIDENCE, limit)
+    rising = counts > search.choice.counts
+    return dict(zip(search.means.index[rising], counts[rising].tolist(), strict=True))
 
 
 def _replicate(
